@@ -1,0 +1,57 @@
+# Each target sets up what it needs in .venv. With `VENV=`, it uses $(PYTHON) as it is instead.
+PYTHON ?= python3
+VENV ?= .venv
+export GIMG_CUDA_ARCHS ?= native
+
+BIN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
+needs = $(if $(VENV),$(VENV)/.installed-$(1))
+C_FILES = $(shell find csrc kernels tests -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)')
+EMULATOR = $(MAKE) -s -j$(shell nproc) -f tests/emulator/Makefile PYTHON=$(BIN)
+
+.PHONY: demo test test-kernels test-gpu bench lint format build clean
+
+demo: build
+	$(BIN) -m docs.demo
+
+test: build
+	$(BIN) -m pytest $(ARGS)
+
+test-gpu: build
+	$(BIN) -m pytest --require-gpu $(ARGS)
+
+test-kernels: $(call needs,dev)
+	$(EMULATOR) test
+
+bench: build
+	$(BIN) -m benchmarks $(ARGS)
+
+lint: $(call needs,lint)
+	$(BIN) -m ruff check
+	$(BIN) -m ruff format --check
+	$(BIN) -m mypy
+	clang-format --dry-run --Werror $(C_FILES)
+	$(EMULATOR) tidy
+
+format: $(call needs,lint)
+	$(BIN) -m ruff format
+	clang-format -i $(C_FILES)
+
+# Without a system toolkit, setup.py asks for NVIDIA's compiler wheels.
+build: $(call needs,dev)
+ifneq ($(VENV),)
+	@$(BIN) -c "import setup; print(*setup.compiler_wheels())" | xargs -r $(BIN) -m pip install -q
+endif
+	$(BIN) setup.py -q build_ext --inplace
+
+$(VENV)/.installed-dev: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN) -m pip install -q "pip>=25.1"
+	$(BIN) -m pip install -q --group build --group dev
+	@touch $@
+
+$(VENV)/.installed-lint: $(VENV)/.installed-dev
+	$(BIN) -m pip install -q --group lint
+	@touch $@
+
+clean:
+	rm -rf build gimg/*.so

@@ -1,0 +1,33 @@
+// The one path from an operation's parsed arguments to its result. It owns placement, layout,
+// overlap, streams, scratch memory and the GIL.
+#pragma once
+
+#include "view.h"
+
+typedef struct {
+    const gimg_operation *operation;
+    const void *job;
+    const view *in;
+    const view *operand; // optional, and on the device
+    const view *out;     // optional
+    gimg_dtype dtype;    // of the result
+    gimg_shape shape;
+    double cpu_nanoseconds; // roughly, per item of the result on one thread
+    PyObject *cuda_options; // optional, checked
+} call;
+
+// Returns the result: `out`, or a new array of the input's kind.
+PyObject *run_call(const call *request);
+
+// A NumPy array with the values of a host or device object. Reading the device waits for it.
+PyArrayObject *read_to_host(PyObject *object, const char *name);
+
+// For call.c and gpu_call.c -------------------------------------------------------------------
+
+// Plans the call, and notes the algorithm for the tests. An empty result needs none.
+bool plan_call(const call *request, const gimg_target *target, gimg_plan *plan);
+PyArrayObject *new_host_array(gimg_dtype dtype, const gimg_shape *shape);
+
+// Host arrays in the call are clean. `out` is absent only if the input is on the device.
+// With no operation, the input is copied. GIMG_HOST stands for the current device.
+PyObject *run_on_gpu(const call *request, int device);

@@ -1,0 +1,5 @@
+"""`python -m gimg` prints gimg.info()."""
+
+import gimg
+
+print(gimg.info())

@@ -1,0 +1,97 @@
+"""Decides where a call on host arrays runs."""
+
+import itertools
+import threading
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+from gimg import _core
+from gimg._options import Settings, chosen_device, chosen_threads
+
+HOST = -1
+_MAX_THREADS = 256
+
+# The "auto" rule: a GPU is taken if the CPU would need longer than the round trip does.
+_ROUND_TRIP_NANOSECONDS = 200_000
+_NANOSECONDS_PER_BYTE = 0.4
+
+
+class Gpu(NamedTuple):
+    name: str
+    compute_capability: tuple[int, int]
+    memory_bytes: int
+
+
+class Survey(NamedTuple):
+    gpus: tuple[Gpu, ...]
+    usable: tuple[int, ...]  # those that this build has code for
+    problem: str | None  # why any is missing or unusable
+    surprising: bool  # whether a GPU seems present, and yet none is usable
+
+
+def _has_code_for(gpu: Gpu, architectures: list[int]) -> bool:
+    # The build holds PTX for its lowest architecture too, which every later GPU can compile.
+    major, minor = gpu.compute_capability
+    return 10 * major + minor >= min(architectures)
+
+
+@cache
+def survey() -> Survey:
+    """Starts CUDA, so it is asked only when a GPU may be needed."""
+    _, toolkit, architectures = _core._build_info()
+    if toolkit is None:
+        return Survey((), (), "gimg was built without CUDA (GIMG_CUDA=0)", False)
+    driver = _core._driver_version()
+    if not driver:
+        return Survey((), (), "no NVIDIA driver is installed", False)
+    try:
+        gpus = tuple(Gpu(*fields) for fields in _core._devices())
+    except _core.CudaError as error:
+        versions = f"the driver is for CUDA {driver // 1000}.{driver % 1000 // 10}"
+        no_device = str(error).endswith("(CUDA error 100)")
+        return Survey((), (), f"{error}; {versions}, gimg for {toolkit}", not no_device)
+    built_for = [int(each) for each in architectures.split()]
+    usable = tuple(index for index, gpu in enumerate(gpus) if _has_code_for(gpu, built_for))
+    problem = f"gimg was built for newer GPUs ({architectures}); rebuild it with GIMG_CUDA_ARCHS"
+    return Survey(gpus, usable, None if len(usable) == len(gpus) else problem, not usable)
+
+
+@cache
+def _warn_once(problem: str) -> None:
+    warnings.warn(f"gimg is using the CPU: {problem}", RuntimeWarning, stacklevel=3)
+
+
+_turns = itertools.count()
+_thread = threading.local()
+
+
+def _gpu_of_this_thread(usable: tuple[int, ...]) -> int:
+    if not hasattr(_thread, "turn"):
+        _thread.turn = next(_turns)
+    return usable[_thread.turn % len(usable)]
+
+
+def place(
+    overrides: Settings | None, moved_bytes: float, cpu_nanoseconds: float
+) -> tuple[int, int]:
+    """The device, or HOST, and the number of CPU threads."""
+    device, threads = chosen_device(overrides), min(chosen_threads(), _MAX_THREADS)
+    round_trip = _ROUND_TRIP_NANOSECONDS + _NANOSECONDS_PER_BYTE * moved_bytes
+    if device == "cpu" or (device == "auto" and cpu_nanoseconds / threads <= round_trip):
+        return HOST, threads
+    gpus, usable, problem, surprising = survey()
+    if not usable and device == "auto":
+        if surprising:
+            _warn_once(problem)
+        return HOST, threads
+    if not usable:
+        raise _core.CudaError(f"device {device!r} needs a GPU, and none is usable: {problem}")
+    if device in ("auto", "cuda"):
+        return _gpu_of_this_thread(usable), threads
+    index = int(device.removeprefix("cuda:"))
+    if index >= len(gpus):
+        raise ValueError(f"device must be from 'cuda:0' to 'cuda:{len(gpus) - 1}', not {device!r}")
+    if index not in usable:
+        raise _core.CudaError(f"device {device!r} is not usable: {problem}")
+    return index, threads

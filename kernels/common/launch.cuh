@@ -1,0 +1,59 @@
+// Launching kernels. Each takes one struct, and has only dynamic shared memory.
+#pragma once
+
+#include "common/portable.h"
+
+#include <cuda_runtime.h>
+
+#define DEVICE_INLINE __device__ __forceinline__
+// Lets a kernel index its arguments and point into them, with no copy to local memory.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define ARGUMENTS const
+#else
+#define ARGUMENTS const __grid_constant__
+#endif
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+
+extern __shared__ uint4 gimg_shared[];
+
+template <class T>
+DEVICE_INLINE T *shared_memory() {
+    return reinterpret_cast<T *>(gimg_shared);
+}
+
+struct Grid {
+    int64_t blocks;
+    int threads;
+    size_t shared_bytes;
+};
+
+template <class Arguments>
+gimg_status launch(void (*kernel)(Arguments), Grid grid, gimg_stream stream,
+                   const Arguments &arguments) {
+    static_assert(sizeof(Arguments) <= 4096, "the limit on older GPUs");
+    if (grid.blocks > INT32_MAX)
+        return cudaErrorInvalidConfiguration;
+    if (grid.shared_bytes > 48 * 1024) {
+        // Always the device's limit, as another thread may be launching this kernel with more.
+        int device, limit;
+        GIMG_TRY(cudaGetDevice(&device));
+        GIMG_TRY(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+        GIMG_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
+    }
+    void *pointers[] = {const_cast<Arguments *>(&arguments)};
+    return cudaLaunchKernel(kernel, dim3(unsigned(grid.blocks)), dim3(grid.threads), pointers,
+                            grid.shared_bytes, cudaStream_t(stream));
+}
+
+// For kernels in which a thread does one item.
+constexpr int ITEM_THREADS = 256;
+
+inline Grid item_grid(int64_t items) {
+    return {gimg_ceil_div(items, ITEM_THREADS), ITEM_THREADS, 0};
+}
+
+DEVICE_INLINE int64_t item_index() {
+    return int64_t(blockIdx.x) * ITEM_THREADS + threadIdx.x;
+}

@@ -1,0 +1,34 @@
+// Takes the place of runtime.c and copy.cu in a build without CUDA: every request is refused.
+#include "gimg.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { REFUSED = 100 }; // cudaErrorNoDevice
+
+const char *gimg_status_text(gimg_status status) {
+    return "gimg was built without CUDA (GIMG_CUDA=0)";
+}
+
+gimg_status gimg_driver_version(int *version) {
+    *version = 0;
+    return GIMG_OK;
+}
+
+#define REFUSE(signature)                                                                          \
+    gimg_status signature {                                                                        \
+        return REFUSED;                                                                            \
+    }
+
+REFUSE(gimg_device_count(int *count))
+REFUSE(gimg_describe_device(int device, gimg_device_info *info))
+REFUSE(gimg_device_of(const void *pointer, int *device))
+REFUSE(gimg_enter_device(gimg_target *target, int *previous))
+REFUSE(gimg_restore_device(int previous))
+REFUSE(gimg_allocate(void **memory, size_t bytes, gimg_stream stream))
+REFUSE(gimg_release(void *memory, gimg_stream stream))
+REFUSE(gimg_follow(gimg_stream follower, gimg_stream leader))
+REFUSE(gimg_wait(gimg_stream stream))
+REFUSE(gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream))
+REFUSE(gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream))
+REFUSE(gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream))
+REFUSE(gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream))

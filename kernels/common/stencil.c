@@ -1,0 +1,53 @@
+#include "common/stencil.h"
+
+gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window) {
+    gimg_stencil stencil = {.first_axis = GIMG_MAX_AXES, .pixels = gimg_count(shape), .taps = 1};
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
+        stencil.size[axis] = stencil.extent[axis] = 1;
+        stencil.border[axis] = GIMG_BORDER_CONSTANT;
+    }
+    for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+        bool spanned = window->extent[axis] > 1;
+        if (!spanned && shape->size[axis] == 1)
+            continue;
+        if (!spanned && stencil.first_axis < GIMG_MAX_AXES &&
+            stencil.extent[stencil.first_axis] == 1) {
+            stencil.size[stencil.first_axis] *= shape->size[axis];
+            continue;
+        }
+        int kept = --stencil.first_axis;
+        stencil.size[kept] = shape->size[axis];
+        stencil.extent[kept] = (int)window->extent[axis];
+        stencil.before[kept] = (int)window->before[axis];
+        stencil.border[kept] = window->border[axis];
+        stencil.taps *= stencil.extent[kept];
+    }
+    stencil.first_axis = (int)gimg_min(stencil.first_axis, GIMG_X);
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
+        stencil.by_size[axis] = gimg_make_divider(stencil.size[axis]);
+    return stencil;
+}
+
+static gimg_run start_run(const gimg_stencil *stencil, int tap) {
+    gimg_run run = {.first_tap = tap};
+    for (int axis = GIMG_X; axis >= stencil->first_axis; axis--) {
+        run.offset[axis] = tap % stencil->extent[axis] - stencil->before[axis];
+        tap /= stencil->extent[axis];
+    }
+    return run;
+}
+
+int gimg_find_runs(const gimg_stencil *stencil, const uint8_t *flags, gimg_run *runs) {
+    int count = 0;
+    for (int tap = 0; tap < stencil->taps; tap++) {
+        if (flags && !flags[tap])
+            continue;
+        bool starts = tap % stencil->extent[GIMG_X] == 0 || (flags && !flags[tap - 1]);
+        count += starts;
+        if (runs && starts)
+            runs[count - 1] = start_run(stencil, tap);
+        if (runs)
+            runs[count - 1].length++;
+    }
+    return count;
+}

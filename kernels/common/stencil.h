@@ -1,0 +1,68 @@
+// An array and the window that slides over it, in the form that filters work on.
+#pragma once
+
+#include "common/border.h"
+#include "common/divider.h"
+
+// The last axes are the array's, with neighbours that the window does not span merged into one.
+// Those before first_axis have size 1.
+enum { GIMG_Z = GIMG_MAX_AXES - 3, GIMG_Y, GIMG_X };
+
+typedef struct {
+    int first_axis;
+    int64_t size[GIMG_MAX_AXES];
+    int extent[GIMG_MAX_AXES];
+    int before[GIMG_MAX_AXES];
+    gimg_border border[GIMG_MAX_AXES];
+    gimg_divider by_size[GIMG_MAX_AXES];
+    int64_t pixels;
+    int taps; // the product of the extents
+} gimg_stencil;
+
+GIMG_EXTERN gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window);
+
+// Taps that follow each other along the last axis.
+typedef struct {
+    int offset[GIMG_MAX_AXES]; // of the first, from the output pixel
+    int length;
+    int first_tap; // counted over the whole window
+} gimg_run;
+
+// Counts the runs of the flagged taps (null flags all), and lists them unless `runs` is null.
+GIMG_EXTERN int gimg_find_runs(const gimg_stencil *stencil, const uint8_t *flags, gimg_run *runs);
+
+typedef struct {
+    int64_t at[GIMG_MAX_AXES];
+} gimg_position;
+
+GIMG_INLINE gimg_position gimg_locate(const gimg_stencil *stencil, int64_t pixel) {
+    gimg_position position;
+    GIMG_UNROLL
+    for (int axis = GIMG_X; axis >= 0; axis--)
+        position.at[axis] =
+            axis < stencil->first_axis ? 0 : gimg_split(&pixel, &stencil->by_size[axis]);
+    return position;
+}
+
+// The index at which the row holding a run starts, or GIMG_OUTSIDE.
+GIMG_INLINE int64_t gimg_source_row(const gimg_stencil *stencil, const gimg_position *position,
+                                    const gimg_run *run) {
+    int64_t row = 0;
+    GIMG_UNROLL
+    for (int axis = 0; axis < GIMG_X; axis++) {
+        if (axis < stencil->first_axis)
+            continue;
+        int64_t size = stencil->size[axis];
+        int64_t at = gimg_fold(position->at[axis] + run->offset[axis], size, stencil->border[axis]);
+        if (at == GIMG_OUTSIDE)
+            return GIMG_OUTSIDE;
+        row = row * size + at;
+    }
+    return row * stencil->size[GIMG_X];
+}
+
+// The index of column x, folded, in a row from gimg_source_row; or GIMG_OUTSIDE.
+GIMG_INLINE int64_t gimg_source_pixel(const gimg_stencil *stencil, int64_t row, int64_t x) {
+    int64_t column = gimg_fold(x, stencil->size[GIMG_X], stencil->border[GIMG_X]);
+    return row == GIMG_OUTSIDE || column == GIMG_OUTSIDE ? (int64_t)GIMG_OUTSIDE : row + column;
+}

@@ -1,0 +1,16 @@
+// The CPU back end's parallel loop.
+#pragma once
+
+#include "common/portable.h"
+
+typedef struct {
+    // Does the items from `begin` up to `end`. The workspace is this thread's own, and not zeroed.
+    void (*work)(const void *context, int64_t begin, int64_t end, void *workspace);
+    const void *context;
+    int64_t items;
+    double item_nanoseconds; // a rough cost, so that small jobs start no threads
+    size_t workspace_bytes;
+} gimg_loop;
+
+// Threads live for one loop only, so that nothing is left to hang in a forked child.
+GIMG_EXTERN gimg_status gimg_run_loop(const gimg_loop *loop, int threads);

@@ -1,0 +1,207 @@
+// Moving tiles between an array and a block: staging with the border folded in, and storing.
+//
+// A block works on one tile, or on two consecutive ones in the two 16-bit lanes of each word.
+#pragma once
+
+#include "common/quads.cuh"
+#include "common/tiling.h"
+
+constexpr int QUADS_ACROSS = GIMG_TILE_WIDTH / 4;
+
+struct Corner {
+    int frame, z, y, x; // the frame may be GIMG_OUTSIDE
+};
+
+// An odd tile count leaves a spare lane, which repeats the last tile.
+DEVICE_INLINE Corner locate_tile(const gimg_tiling &tiling, int tile, int depth, int height) {
+    tile = min(tile, tiling.tiles - 1);
+    int x = gimg_split32(&tile, &tiling.by_tiles[2]) * GIMG_TILE_WIDTH;
+    int y = gimg_split32(&tile, &tiling.by_tiles[1]) * height;
+    int z = gimg_split32(&tile, &tiling.by_tiles[0]) * depth;
+    return {tile, z, y, x};
+}
+
+DEVICE_INLINE int64_t index_of(const gimg_tiling &tiling, Corner at) {
+    return ((int64_t(at.frame) * tiling.size[0] + at.z) * tiling.size[1] + at.y) * tiling.size[2] +
+           at.x;
+}
+
+// Whether every quad of a row is aligned for one vector access.
+template <class Item>
+DEVICE_INLINE bool has_aligned_rows(const gimg_tiling &tiling, const Item *array) {
+    return tiling.size[2] % 4 == 0 && uintptr_t(array) % alignof(ItemQuad<Item>) == 0;
+}
+
+// The part of an array that a tile reads.
+struct Box {
+    int depth, height, quads;
+
+    __host__ __device__ constexpr int rows() const { return depth * height; }
+    // A box that crosses a border is loaded through a map of its columns and rows.
+    __host__ __device__ constexpr size_t map_bytes(int lanes) const {
+        return lanes * (quads * sizeof(Quad<int>) + rows() * sizeof(int64_t));
+    }
+};
+
+// Loads the box at each lane's corner into shared memory. The caller adds the barrier that follows.
+//
+// `convert` turns an array of LANES item quads into a Quad<Value>. Lanes beyond a constant border
+// are then taken from `outside`. A thread keeps BATCH rows of loads in flight.
+template <int THREADS, int BATCH, int LANES, class Item, class Value, class Convert>
+DEVICE_INLINE void stage_box(Quad<Value> *staged, void *maps, const Item *array,
+                             const gimg_tiling &tiling, const Corner (&corners)[LANES], Box box,
+                             Value outside, Convert convert) {
+    // A thread keeps to one column of quads, so that its addresses advance by a constant.
+    const int column = int(threadIdx.x) % box.quads, first_row = int(threadIdx.x) / box.quads;
+    const int step = THREADS / box.quads, rows = box.rows();
+    auto sweep = [&](auto load, auto finish) {
+        if (first_row >= step)
+            return;
+        for (int done = 0; done < rows; done += BATCH * step) {
+            ItemQuad<Item> items[BATCH][LANES];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+#pragma unroll
+                for (int lane = 0; lane < LANES; lane++)
+                    if (first_row < rows - done - i * step || step <= rows - done - i * step)
+                        items[i][lane] = load(lane, first_row + done + i * step);
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                int row = first_row + done + i * step;
+                if (first_row < rows - done - i * step || step <= rows - done - i * step)
+                    staged[row * box.quads + column] = finish(convert(items[i]), row);
+            }
+        }
+    };
+
+    bool inside = true, aligned = has_aligned_rows(tiling, array);
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        aligned &= corners[lane].x % 4 == 0;
+    const int overread = aligned || sizeof(Item) >= 4 ? 0 : 4; // by load_unaligned
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++) {
+        Corner at = corners[lane];
+        inside &= at.frame >= 0 && at.z >= 0 && at.z + box.depth <= tiling.size[0] && at.y >= 0 &&
+                  at.y + box.height <= tiling.size[1] && at.x >= overread &&
+                  at.x + 4 * box.quads + overread <= tiling.size[2];
+    }
+
+    if (inside) {
+        const Item *first[LANES];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            first[lane] = array + index_of(tiling, corners[lane]) + 4 * column;
+        auto address = [&](int lane, int row) {
+            int z = box.depth == 1 ? 0 : row / box.height;
+            return first[lane] +
+                   (int64_t(z) * (tiling.size[1] - box.height) + row) * tiling.size[2];
+        };
+        auto unchanged = [](Quad<Value> values, int) { return values; };
+        if (aligned)
+            sweep(
+                [&](int lane, int row) {
+                    return *reinterpret_cast<const ItemQuad<Item> *>(address(lane, row));
+                },
+                unchanged);
+        else
+            sweep(
+                [&](int lane, int row) { return load_unaligned<sizeof(Item)>(address(lane, row)); },
+                unchanged);
+        return;
+    }
+
+    auto *column_map = static_cast<Quad<int> *>(maps);
+    auto *row_map = reinterpret_cast<int64_t *>(column_map + LANES * box.quads);
+#pragma unroll 1
+    for (int entry = int(threadIdx.x); entry < LANES * (rows + 4 * box.quads); entry += THREADS) {
+        int lane = entry % LANES, index = entry / LANES;
+        Corner at = lane ? corners[LANES - 1] : corners[0];
+        if (index < rows) {
+            int z = box.depth == 1 ? 0 : index / box.height;
+            at.y = int(gimg_fold(at.y + index - z * box.height, tiling.size[1], tiling.border[1]));
+            at.z = int(gimg_fold(at.z + z, tiling.size[0], tiling.border[0]));
+            at.x = 0;
+            row_map[lane * rows + index] =
+                at.frame < 0 || at.z < 0 || at.y < 0 ? int64_t(GIMG_OUTSIDE) : index_of(tiling, at);
+        } else {
+            index -= rows;
+            column_map[lane * box.quads + index / 4].at[index % 4] =
+                int(gimg_fold(at.x + index, tiling.size[2], tiling.border[2]));
+        }
+    }
+    __syncthreads();
+    Quad<int> columns[LANES];
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        columns[lane] = column_map[lane * box.quads + column];
+    sweep(
+        [&](int lane, int row) {
+            const Item *source = array + gimg_max(row_map[lane * rows + row], 0);
+            ItemQuad<Item> items = {};
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                insert_item(items, i, source[max(columns[lane].at[i], 0)]);
+            return items;
+        },
+        [&](Quad<Value> values, int row) {
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++) {
+                bool row_outside = row_map[lane * rows + row] < 0;
+#pragma unroll
+                for (int i = 0; i < 4; i++) {
+                    if (!row_outside && columns[lane].at[i] >= 0)
+                        continue;
+                    if constexpr (LANES == 2)
+                        values.at[i] = __byte_perm(values.at[i], outside, lane ? 0x7610 : 0x3254);
+                    else
+                        values.at[i] = outside;
+                }
+            }
+            return values;
+        });
+}
+
+// Stores ROWS rows of a tile, from the row at `at`. QUADS_ACROSS consecutive threads hold a quad of
+// each. Whole warps must call this.
+template <class Item, int ROWS>
+DEVICE_INLINE void store_rows(Item *array, const gimg_tiling &tiling, Corner at,
+                              const ItemQuad<Item> (&quads)[ROWS]) {
+    const int x = int(threadIdx.x) % QUADS_ACROSS * 4, width = tiling.size[2] - at.x;
+    const int rows = at.z < tiling.size[0] ? tiling.size[1] - at.y : 0;
+    const int64_t first = index_of(tiling, at);
+    if (has_aligned_rows(tiling, array)) {
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            if (row < rows && x < width)
+                *reinterpret_cast<ItemQuad<Item> *>(array + first + x +
+                                                    int64_t(row) * tiling.size[2]) = quads[row];
+        return;
+    }
+    // Storing single items would write every sector four times. So each thread takes items from its
+    // left neighbour to make an aligned quad, and only the first is left with the row's two ends.
+#pragma unroll
+    for (int row = 0; row < ROWS; row++) {
+        int64_t start = first + int64_t(row) * tiling.size[2];
+        int skew = int((uintptr_t(array) / sizeof(Item) + start) % 4);
+        ItemQuad<Item> left;
+#pragma unroll
+        for (int i = 0; i < int(sizeof(Item)); i++)
+            left.word[i] =
+                __shfl_sync(ALL_LANES, quads[row].word[i], int(threadIdx.x) - 1, QUADS_ACROSS);
+        ItemQuad<Item> shifted = straddle<Item>(left, quads[row], skew);
+        if (row >= rows)
+            continue;
+        if (x >= skew && x - skew + 4 <= width) {
+            *reinterpret_cast<ItemQuad<Item> *>(array + start + x - skew) = shifted;
+            continue;
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            int wrapped = (x - skew + i) & (GIMG_TILE_WIDTH - 1);
+            if (wrapped < width)
+                array[start + wrapped] = extract_item<Item>(shifted, i);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+// All that the Python binding knows of the kernels.
+//
+// A *job* describes work by shapes alone. Its planner turns it into a *plan* for one *target*, and
+// the caller then runs the plan on *buffers* that it owns. Buffers are dense, in C order and native
+// byte order, and aligned to their item size. The output overlaps no other buffer.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { GIMG_MAX_AXES = 8, GIMG_MAX_TAPS = 1 << 22 };
+
+// One of these, or else a cudaError_t.
+typedef int gimg_status;
+enum { GIMG_OK = 0, GIMG_NO_HOST_MEMORY = -1, GIMG_NO_DEVICE_MEMORY = 2 };
+
+#define GIMG_TRY(call)                                                                             \
+    do {                                                                                           \
+        gimg_status tried = (call);                                                                \
+        if (tried != GIMG_OK)                                                                      \
+            return tried;                                                                          \
+    } while (0)
+
+// Arrays --------------------------------------------------------------------------------------
+
+typedef enum {
+    GIMG_BOOL,
+    GIMG_UINT8,
+    GIMG_UINT16,
+    GIMG_UINT32,
+    GIMG_UINT64,
+    GIMG_INT8,
+    GIMG_INT16,
+    GIMG_INT32,
+    GIMG_INT64,
+    GIMG_FLOAT16,
+    GIMG_FLOAT32,
+    GIMG_FLOAT64,
+    GIMG_COMPLEX64,
+    GIMG_COMPLEX128,
+    GIMG_DTYPE_COUNT
+} gimg_dtype;
+
+typedef struct {
+    int ndim;
+    int64_t size[GIMG_MAX_AXES];
+} gimg_shape;
+
+// The bytes of one item of any dtype, from the lowest address.
+typedef struct {
+    uint64_t words[2];
+} gimg_item;
+
+// A number as the user gave it: this type holds every float64 and 64-bit integer. Host code only.
+typedef long double gimg_number;
+
+int gimg_dtype_size(gimg_dtype dtype);
+int64_t gimg_count(const gimg_shape *shape);
+gimg_number gimg_lowest(gimg_dtype dtype);  // minus infinity for floats
+gimg_number gimg_highest(gimg_dtype dtype); // infinity for floats
+// Rounds to nearest (integers: half away from zero, NaN to 0) and clips to the dtype.
+gimg_item gimg_make_item(gimg_dtype dtype, gimg_number real, gimg_number imaginary);
+
+// What lies beyond the ends of an axis `abcd`.
+typedef enum {
+    GIMG_BORDER_CONSTANT, // kkk|abcd|kkk
+    GIMG_BORDER_NEAREST,  // aaa|abcd|ddd
+    GIMG_BORDER_REFLECT,  // cba|abcd|dcb
+    GIMG_BORDER_MIRROR,   // dcb|abcd|cba
+    GIMG_BORDER_WRAP,     // bcd|abcd|abc
+} gimg_border;
+
+// Output x reads the inputs from x - before to x - before + extent - 1.
+typedef struct {
+    int64_t extent[GIMG_MAX_AXES];
+    int64_t before[GIMG_MAX_AXES];
+    gimg_border border[GIMG_MAX_AXES];
+} gimg_window;
+
+// Plans ---------------------------------------------------------------------------------------
+
+typedef void *gimg_stream;
+enum { GIMG_HOST = -1 };
+
+typedef struct {
+    int device;       // a CUDA device, or GIMG_HOST
+    int threads;      // on the host
+    int shared_bytes; // on a device: the most shared memory that one block may have
+} gimg_target;
+
+typedef struct {
+    const void *in;
+    void *out;
+    const void *operand; // a second input, for jobs that have one
+    const void *table;   // the plan's table, in the target's memory
+    void *scratch;       // the plan's scratch_bytes, in the target's memory, aligned to 16
+    gimg_stream stream;
+    int threads;
+} gimg_buffers;
+
+typedef struct {
+    const char *name;
+    // On a device this only queues work on the stream: it neither allocates nor waits.
+    gimg_status (*run)(const void *setup, const gimg_buffers *buffers);
+} gimg_algorithm;
+
+// Starts zeroed, and is released with gimg_free_plan whether or not planning succeeded.
+typedef struct {
+    const gimg_algorithm *algorithm;
+    void *setup;
+    void *table; // on the host
+    size_t table_bytes;
+    size_t scratch_bytes;
+} gimg_plan;
+
+void gimg_free_plan(gimg_plan *plan);
+
+typedef struct {
+    // The job's output is not empty. The plan keeps no pointer into the job.
+    gimg_status (*plan)(const void *job, const gimg_target *target, gimg_plan *plan);
+    const gimg_algorithm *algorithms; // ends with a null name
+} gimg_operation;
+
+// Jobs ----------------------------------------------------------------------------------------
+
+typedef enum {
+    GIMG_REPLACE_ALL,
+    GIMG_REPLACE_ABOVE, // where pixel >= median + threshold
+    GIMG_REPLACE_APART, // where |pixel - median| > threshold
+} gimg_replace;
+
+// Which of a window's n values, in rising order, is wanted.
+typedef struct {
+    bool is_percentile;
+    double percentile; // from 0 to 100: picks n * percentile / 100, rounded down
+    int index;         // otherwise; negative counts from the top
+} gimg_rank;
+
+typedef struct {
+    gimg_dtype dtype;
+    gimg_shape shape;
+    gimg_window window;
+    const uint8_t *footprint; // one flag per tap, some set; null for the whole window
+    gimg_rank rank;
+    gimg_number fill;
+    bool omit_nan;
+    gimg_replace replace;
+    gimg_number threshold;
+} gimg_median_job;
+extern const gimg_operation gimg_median;
+
+typedef struct {
+    gimg_dtype dtype;
+    gimg_shape shape;
+    gimg_window window;         // a constant border skips the taps beyond it
+    const gimg_number *weights; // one per tap; whole or infinite for an integer dtype
+    bool take_max;
+    gimg_number lower, upper; // within the dtype's range
+    int64_t iterations;       // at least 1
+} gimg_minplus_job;
+extern const gimg_operation gimg_minplus;
+
+typedef struct {
+    gimg_dtype dtype;
+    gimg_shape shape, padded;
+    int64_t before[GIMG_MAX_AXES];
+    gimg_border border;
+    gimg_item fill[GIMG_MAX_AXES][2];
+    // If not null, replaces `before` and `border`: the source index of every padded position on
+    // the first axis, then on the second, and so on.
+    const int64_t *gather;
+} gimg_pad_job;
+extern const gimg_operation gimg_pad;
+
+typedef enum { GIMG_NEAREST, GIMG_LINEAR } gimg_interpolation;
+
+typedef struct {
+    gimg_dtype dtype, out_dtype; // out_dtype is complex if dtype is
+    gimg_shape shape, out_shape; // the output holds one array of out_shape per matrix
+    // Homogeneous matrices from output to input indices. If null, they are the operand.
+    const double *matrices;
+    gimg_dtype operand_dtype;
+    int64_t matrix_count;
+    gimg_interpolation interpolation;
+    gimg_border border;
+    gimg_number fill[2]; // real and imaginary
+} gimg_resample_job;
+extern const gimg_operation gimg_resample;
+
+// The CUDA runtime ----------------------------------------------------------------------------
+// These act on the calling thread's current device, and wait for it only where they say so.
+
+#define GIMG_LEGACY_STREAM ((gimg_stream)1)
+#define GIMG_THREAD_STREAM ((gimg_stream)2)
+
+typedef struct {
+    char name[256];
+    int major, minor;
+    size_t memory_bytes;
+} gimg_device_info;
+
+// Where the items of an array of any layout lie.
+typedef struct {
+    void *data;
+    gimg_dtype dtype;
+    gimg_shape shape;
+    int64_t strides[GIMG_MAX_AXES]; // in bytes
+    bool swapped;                   // the byte order is not the machine's
+} gimg_layout;
+
+const char *gimg_status_text(gimg_status status);
+gimg_status gimg_device_count(int *count);
+gimg_status gimg_driver_version(int *version); // 0 with no driver
+gimg_status gimg_describe_device(int device, gimg_device_info *info);
+gimg_status gimg_device_of(const void *pointer, int *device); // GIMG_HOST if no GPU can read it
+// Makes target->device current, and sets `previous` if it was another. GIMG_HOST stands for the
+// current device. Completes the target.
+gimg_status gimg_enter_device(gimg_target *target, int *previous);
+gimg_status gimg_restore_device(int previous);
+gimg_status gimg_allocate(void **memory, size_t bytes, gimg_stream stream);
+gimg_status gimg_release(void *memory, gimg_stream stream);
+// Later work on `follower` waits for the work queued so far on `leader`.
+gimg_status gimg_follow(gimg_stream follower, gimg_stream leader);
+gimg_status gimg_wait(gimg_stream stream);
+// Either side may be on the host. The caller then waits before it touches that memory.
+gimg_status gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream);
+// Queues a copy of a small host buffer, which may be freed at once. `to` is aligned to 4.
+gimg_status gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream);
+// Copy between a dense device buffer and a device array of any layout.
+gimg_status gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream);
+gimg_status gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,248 @@
+"""Selection networks that find the medians of a whole tile of overlapping windows at once.
+
+Output p reads the pixels from p to p + window - 1. The *core* of a tile of outputs is the pixels
+that all its windows share. The core is sorted once. The tile is then halved again and again, and
+each half merges in the pixels that its core gains, until a tile is one output. Values that can no
+longer be the median are dropped along the way. (Adams 2021; Sugy 2025, arXiv 2507.19926.)
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+Point = tuple[int, ...]
+Pins = tuple[int | None, ...]
+
+
+class Graph:
+    """Operations on keys, each distinct one stored once. A node is an index into `nodes`."""
+
+    def __init__(self) -> None:
+        self.nodes: list[tuple[str, tuple[int, ...]]] = []
+        self.index: dict[tuple[str, tuple[int, ...]], int] = {}
+
+    def node(self, kind: str, *operands: int) -> int:
+        key = (kind, tuple(sorted(operands)) if kind in ("min", "max") else operands)
+        if key not in self.index:
+            self.index[key] = len(self.nodes)
+            self.nodes.append(key)
+        return self.index[key]
+
+    def reduce(self, kind: str, values: Sequence[int]) -> int:
+        """The min or max of any number of values, three to an instruction."""
+        while len(values) > 1:
+            values = [*values[3:], self.node(kind, *values[:3])]
+        return values[0]
+
+    def reached_from(self, outputs: Sequence[int]) -> list[int]:
+        live = set(outputs)
+        for node in reversed(range(len(self.nodes))):
+            kind, operands = self.nodes[node]
+            if node in live and kind != "load":
+                live.update(operands)
+        return sorted(live)
+
+
+def _splits(m: int, n: int, position: int) -> range:
+    """How many of the lowest position + 1 values can come from the first of two runs."""
+    return range(max(0, position + 1 - n), min(m, position + 1) + 1)
+
+
+def _sources(m: int, n: int, position: int) -> tuple[int | None, int | None]:
+    """Which positions of the merged evens and odds meet at a position of an odd-even merge."""
+    even, odd = (position + 1) // 2, (position - 1) // 2
+    return (
+        even if even < (m + 1) // 2 + (n + 1) // 2 else None,
+        odd if 0 <= odd < m // 2 + n // 2 else None,
+    )
+
+
+def _halves(m: int, n: int, wanted: frozenset[int]) -> tuple[frozenset[int], frozenset[int]]:
+    evens, odds = zip(*(_sources(m, n, position) for position in wanted), strict=True)
+    return frozenset(evens) - {None}, frozenset(odds) - {None}
+
+
+@cache
+def _best_merge(m: int, n: int, wanted: frozenset[int]) -> tuple[int, str]:
+    """The instruction count and name of the cheapest way to some positions of a merge."""
+    if not (m and n and wanted):
+        return 0, "direct"
+    direct = sum(
+        len(splits) // 2 + sum(0 < i <= position for i in splits)
+        for position in wanted
+        for splits in [_splits(m, n, position)]
+    )
+    options = [(direct, "direct")]
+    if m + n > 2:
+        mirrored = frozenset(m + n - 1 - position for position in wanted)
+        for name, positions in (("rising", wanted), ("falling", mirrored)):
+            evens, odds = _halves(m, n, positions)
+            cost = sum(None not in _sources(m, n, position) for position in positions)
+            cost += _best_merge((m + 1) // 2, (n + 1) // 2, evens)[0]
+            options.append((cost + _best_merge(m // 2, n // 2, odds)[0], name))
+    return min(options, key=lambda option: option[0])
+
+
+def merge(
+    graph: Graph, a: Sequence[int], b: Sequence[int], wanted: frozenset[int], low: str = "min"
+) -> dict[int, int]:
+    """The wanted positions of the merge of two runs, which fall instead if `low` is "max"."""
+    m, n = len(a), len(b)
+    high = "max" if low == "min" else "min"
+    if not (m and n and wanted):
+        return {position: (a or b)[position] for position in wanted}
+    way = _best_merge(m, n, wanted)[1]
+    if way == "falling":
+        last = m + n - 1
+        mirrored = frozenset(last - position for position in wanted)
+        merged = _merge_odd_even(graph, a[::-1], b[::-1], mirrored, high)
+        return {position: merged[last - position] for position in wanted}
+    if way == "rising":
+        return _merge_odd_even(graph, a, b, wanted, low)
+    # A position holds the lowest, over all ways to take that many values, of the highest taken.
+    return {
+        position: graph.reduce(
+            low,
+            [
+                graph.reduce(high, [*a[:i][-1:], *b[: position + 1 - i][-1:]])
+                for i in _splits(m, n, position)
+            ],
+        )
+        for position in sorted(wanted)
+    }
+
+
+def _merge_odd_even(
+    graph: Graph, a: Sequence[int], b: Sequence[int], wanted: frozenset[int], low: str
+) -> dict[int, int]:
+    """Batcher's merge."""
+    high = "max" if low == "min" else "min"
+    wanted_evens, wanted_odds = _halves(len(a), len(b), wanted)
+    evens = merge(graph, a[::2], b[::2], wanted_evens, low)
+    odds = merge(graph, a[1::2], b[1::2], wanted_odds, low)
+    merged = {}
+    for position in sorted(wanted):
+        sources = zip((evens, odds), _sources(len(a), len(b), position), strict=True)
+        meeting = [half[source] for half, source in sources if source is not None]
+        merged[position] = graph.reduce(low if position % 2 else high, meeting)
+    return merged
+
+
+@dataclass(frozen=True)
+class Run:
+    """Sorted values that stand for `count` pixels, `dropped` of which lie below them."""
+
+    values: tuple[int, ...]
+    dropped: int
+    count: int
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A box of outputs, made by halving `parent` along `axis`."""
+
+    outputs: tuple[range, ...]
+    parent: Tile | None = None
+    axis: int = 0
+
+
+@dataclass(frozen=True)
+class Style:
+    """Choices that change a network's size and not its result."""
+
+    split_order: Point  # among equally long sides of a tile, the first of these axes is halved
+    columns_first: bool  # whether a box is sorted by columns or by rows
+    in_threes: bool  # three values sort cheaply, but halves are shared by more windows
+
+
+class Network:
+    """The graph that takes a tile's pixels to the median of each of its windows."""
+
+    def __init__(self, window: Point, tile: Point, style: Style) -> None:
+        self.window = window
+        self.style = style
+        self.taps = math.prod(window)
+        self.graph = Graph()
+        self.medians: dict[Point, int] = {}
+        self._pieces: dict[tuple[Tile, Pins], Run] = {}
+        self._descend(Tile(tuple(range(side) for side in tile)))
+
+    def steps(self) -> list[int]:
+        """The nodes to compute, in order."""
+        return self.graph.reached_from(list(self.medians.values()))
+
+    def instructions(self) -> int:
+        costs = {"load": 0, "min": 1, "max": 1, "middle": 2}
+        return sum(costs[self.graph.nodes[node][0]] for node in self.steps())
+
+    def _descend(self, tile: Tile) -> None:
+        sides = [len(outputs) for outputs in tile.outputs]
+        if max(sides) == 1:
+            (median,) = self._piece(tile, (None,) * len(sides)).values
+            self.medians[tuple(outputs[0] for outputs in tile.outputs)] = median
+            return
+        axis = max(self.style.split_order, key=sides.__getitem__)
+        whole, middle = tile.outputs[axis], sides[axis] // 2
+        for half in whole[:middle], whole[middle:]:
+            self._descend(Tile((*tile.outputs[:axis], half, *tile.outputs[axis + 1 :]), tile, axis))
+
+    def _core(self, tile: Tile, axis: int) -> range:
+        return range(tile.outputs[axis][-1], tile.outputs[axis][0] + self.window[axis])
+
+    def _piece(self, tile: Tile, pins: Pins) -> Run:
+        """The pixels that lie, on each axis, at its pin or else within the tile's core."""
+        if (tile, pins) not in self._pieces:
+            self._pieces[tile, pins] = self._build_piece(tile, pins)
+        return self._pieces[tile, pins]
+
+    def _build_piece(self, tile: Tile, pins: Pins) -> Run:
+        parent, axis = tile.parent, tile.axis
+        if parent is None or not all(self._core(parent, each) for each in range(len(pins))):
+            return self._sort(
+                [self._core(tile, each) if pin is None else [pin] for each, pin in enumerate(pins)]
+            )
+        inherited = self._piece(parent, pins)
+        if pins[axis] is not None:
+            return inherited
+        gained = [
+            self._piece(parent, (*pins[:axis], at, *pins[axis + 1 :]))
+            for at in self._core(tile, axis)
+            if at not in self._core(parent, axis)
+        ]
+        return self._merge([inherited, self._merge(gained)])
+
+    def _sort(self, box: list[Sequence[int]]) -> Run:
+        long_axes = [axis for axis, side in enumerate(box) if len(side) > 1]
+        if not long_axes:
+            return Run((self.graph.node("load", *next(itertools.product(*box))),), 0, 1)
+        axis = long_axes[-1 if self.style.columns_first else 0]
+        return self._merge([self._sort([*box[:axis], [at], *box[axis + 1 :]]) for at in box[axis]])
+
+    def _merge(self, runs: Sequence[Run]) -> Run:
+        if len(runs) == 1:
+            return runs[0]
+        singles = all(run.count == 1 for run in runs)
+        if singles and len(runs) == 3 and self.taps > 4:
+            values = [run.values[0] for run in runs]
+            ends = self.graph.node("min", *values), self.graph.node("max", *values)
+            return Run((ends[0], self.graph.node("middle", *values, *ends), ends[1]), 0, 3)
+        middle = len(runs) // 2
+        if singles and len(runs) > 4 and self.style.in_threes:
+            middle = 3 * round(len(runs) / 6)
+        a, b = self._merge(runs[:middle]), self._merge(runs[middle:])
+        dropped, count = a.dropped + b.dropped, a.count + b.count
+        rank = self.taps // 2 - dropped
+        first, last = max(0, rank - (self.taps - count)), len(a.values) + len(b.values) - 1
+        wanted = range(first, min(rank, last) + 1)
+        merged = merge(self.graph, a.values, b.values, frozenset(wanted))
+        return Run(tuple(merged[position] for position in wanted), dropped + first, count)
+
+
+def smallest_network(window: Point, tile: Point) -> Network:
+    long_axes = [axis for axis, side in enumerate(tile) if side > 1]
+    styles = itertools.product(itertools.permutations(long_axes), (True, False), (True, False))
+    return min((Network(window, tile, Style(*style)) for style in styles), key=Network.instructions)

@@ -1,0 +1,63 @@
+// Padding, as a map from output items to their sources.
+//
+// The output is rows. Axes after the last padded one merge into it, as groups that move whole.
+#pragma once
+
+#include "common/border.h"
+#include "common/divider.h"
+
+typedef struct {
+    int64_t size, before;
+    gimg_divider by_padded;
+    int64_t gather_start; // of this axis in the table
+} pad_axis;
+
+typedef struct {
+    int item_size;
+    int64_t source_items, items;
+    int last_axis;
+    pad_axis axes[GIMG_MAX_AXES];
+    gimg_item fill[2 * GIMG_MAX_AXES]; // before and after each axis
+    gimg_border border;
+    bool gathers;
+    gimg_divider by_group, by_row;
+    int64_t source_row_items;
+    int64_t copy_begin, copy_end; // these items of a row are a plain copy of the source row
+} pad_setup;
+
+// A source is an index, or if negative, the complement of an index into `fill`.
+GIMG_INLINE int64_t pad_source_on_axis(const pad_setup *pad, const int64_t *gather, int axis,
+                                       int64_t padded_index) {
+    const pad_axis *along = &pad->axes[axis];
+    if (pad->gathers)
+        return gather[along->gather_start + padded_index];
+    int64_t index = gimg_fold(padded_index - along->before, along->size, pad->border);
+    return index != GIMG_OUTSIDE ? index : ~(2 * axis + (padded_index >= along->before));
+}
+
+// The source of a row's first item. Later axes own the corners, so they are asked first.
+GIMG_INLINE int64_t pad_source_of_row(const pad_setup *pad, const int64_t *gather, int64_t row) {
+    int64_t source = 0, stride = pad->source_row_items;
+    for (int axis = pad->last_axis - 1; axis >= 0; axis--) {
+        int64_t padded_index = axis > 0 ? gimg_split(&row, &pad->axes[axis].by_padded) : row;
+        int64_t index = pad_source_on_axis(pad, gather, axis, padded_index);
+        if (index < 0)
+            return index;
+        source += index * stride;
+        stride *= pad->axes[axis].size;
+    }
+    return source;
+}
+
+GIMG_INLINE int64_t pad_source_of_item(const pad_setup *pad, const int64_t *gather,
+                                       int64_t row_source, int64_t column) {
+    int64_t group = pad->by_group.divisor;
+    int64_t within_group = group == 1 ? 0 : gimg_split(&column, &pad->by_group);
+    int64_t index = pad_source_on_axis(pad, gather, pad->last_axis, column);
+    return index < 0        ? index
+           : row_source < 0 ? row_source
+                            : row_source + index * group + within_group;
+}
+
+GIMG_EXTERN gimg_status pad_on_cpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status pad_in_chunks(const void *setup, const gimg_buffers *buffers);

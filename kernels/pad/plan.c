@@ -1,0 +1,55 @@
+#include "common/plan.h"
+#include "common/items.h"
+#include "pad/pad.h"
+
+enum { CPU, CHUNKS };
+static const gimg_algorithm algorithms[] = {
+    [CPU] = {"pad/cpu", pad_on_cpu},
+    [CHUNKS] = {"pad/chunks", GIMG_LAUNCHER(pad_in_chunks)},
+    {NULL, NULL},
+};
+
+static bool is_untouched(const gimg_pad_job *job, int axis) {
+    return !job->gather && job->padded.size[axis] == job->shape.size[axis];
+}
+
+static gimg_status plan_pad(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+    const gimg_pad_job *job = any_job;
+    pad_setup *pad = gimg_new_setup(plan, sizeof *pad);
+    if (!pad)
+        return GIMG_NO_HOST_MEMORY;
+    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : CHUNKS];
+    pad->item_size = gimg_item_size(job->dtype);
+    pad->source_items = gimg_count(&job->shape);
+    pad->items = gimg_count(&job->padded);
+    pad->border = job->border;
+    pad->gathers = job->gather != NULL;
+
+    int ndim = job->shape.ndim;
+    int64_t group = 1, indices = 0;
+    while (ndim > 0 && is_untouched(job, ndim - 1))
+        group *= job->shape.size[--ndim];
+    pad->axes[0] = (pad_axis){.size = 1, .by_padded = gimg_make_divider(1)};
+    for (int axis = 0; axis < ndim; axis++) {
+        pad->axes[axis] = (pad_axis){job->shape.size[axis], job->before[axis],
+                                     gimg_make_divider(job->padded.size[axis]), indices};
+        memcpy(&pad->fill[2 * axis], job->fill[axis], sizeof job->fill[axis]);
+        pad->last_axis = axis;
+        indices += job->padded.size[axis];
+    }
+    const pad_axis *last = &pad->axes[pad->last_axis];
+    pad->by_group = gimg_make_divider(group);
+    pad->by_row = gimg_make_divider(last->by_padded.divisor * group);
+    pad->source_row_items = last->size * group;
+    if (!pad->gathers) {
+        pad->copy_begin = last->before * group;
+        pad->copy_end = pad->copy_begin + pad->source_row_items;
+        return GIMG_OK;
+    }
+    if (!gimg_new_table(plan, indices * sizeof *job->gather))
+        return GIMG_NO_HOST_MEMORY;
+    memcpy(plan->table, job->gather, plan->table_bytes);
+    return GIMG_OK;
+}
+
+const gimg_operation gimg_pad = {plan_pad, algorithms};
