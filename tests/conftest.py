@@ -1,0 +1,42 @@
+import zlib
+
+import numpy as np
+import pytest
+
+import gimg
+
+from support import Backend
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail, not skip, with no GPU")
+
+
+def pytest_report_header():
+    return str(gimg.info())
+
+
+@pytest.fixture
+def gpu(request):
+    info = gimg.info()
+    if not info.gpus:
+        (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(
+            info.gpu_problem
+        )
+
+
+def _backend(request):
+    if request.param != "cpu":
+        request.getfixturevalue("gpu")
+    with gimg.options(device="cpu" if request.param == "cpu" else "cuda:0"):
+        yield Backend(request.param)
+
+
+backend = pytest.fixture(_backend, name="backend", params=["cpu", "device"])
+# Host arrays on the GPU meet the same kernels, so only the tests of the call path add them.
+any_backend = pytest.fixture(_backend, name="any_backend", params=["cpu", "host-to-gpu", "device"])
+
+
+@pytest.fixture
+def rng(request):
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))

@@ -1,0 +1,99 @@
+"""Back ends, device arrays with any layout, and random data."""
+
+import numpy as np
+
+import gimg
+from gimg import _core
+
+EMULATED = gimg.__version__ == "emulated"
+
+INTEGERS = ["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"]
+FLOATS = ["float16", "float32", "float64"]
+REALS = ["bool", *INTEGERS, *FLOATS]
+DTYPES = [*REALS, "complex64", "complex128"]
+
+
+class Exported:
+    """A device array of no library: an interface, and whatever owns its memory."""
+
+    def __init__(self, interface, owner=None):
+        self.__cuda_array_interface__ = interface
+        self.owner = owner
+
+    def changed(self, **fields):
+        return Exported(self.__cuda_array_interface__ | fields, self.owner)
+
+    def get(self):
+        """The values, from a download of the owner's bytes alone."""
+        fields = self.__cuda_array_interface__
+        offset = fields["data"][0] - self.owner.__cuda_array_interface__["data"][0]
+        raw = self.owner.get()
+        return np.ndarray(fields["shape"], fields["typestr"], raw, offset, fields["strides"])
+
+
+def to_device(array, device=0):
+    """A device array with the same values, strides, byte order and misalignment."""
+    low, high = np.lib.array_utils.byte_bounds(array)
+    lead = low % 16
+    raw = np.zeros(lead + high - low if array.size else 0, np.uint8)
+    offset = lead + array.ctypes.data - low if array.size else 0
+    np.ndarray(array.shape, array.dtype, raw, offset, array.strides)[...] = array
+    owner = gimg.Padding(raw.shape, 0)(raw, _core._empty(raw.shape, "uint8", device))
+    address = owner.__cuda_array_interface__["data"][0] + offset
+    fields = {"shape": array.shape, "typestr": array.dtype.str, "strides": array.strides}
+    fields |= {"version": 3, "data": (address, not array.flags.writeable), "stream": 1}
+    return Exported(fields, owner)
+
+
+class Backend:
+    """Runs calls on the CPU, on host arrays through the GPU, or on device arrays."""
+
+    def __init__(self, name):
+        self.name = name
+        self.on_gpu = name != "cpu"
+
+    def put(self, array):
+        return to_device(array) if self.name == "device" else array
+
+    def get(self, array):
+        assert isinstance(array, np.ndarray) == (self.name != "device")
+        return array.get() if self.name == "device" else array
+
+    def run(self, function, array, *args, **kwargs):
+        return self.get(function(self.put(array), *args, **kwargs))
+
+    def assert_ran(self, algorithm):
+        """Checks the last call's algorithm, given as the one that a GPU should have chosen."""
+        expected = algorithm if self.on_gpu else algorithm.split("/")[0] + "/cpu"
+        assert _core._last_algorithm() == expected
+
+
+def noise(rng, shape, dtype, specials=0.0):
+    """Values over the dtype's range, of which a share are its extremes, infinities and NaNs."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    if dtype.kind == "c":
+        return np.asarray(rng.normal(size=shape) + 1j * rng.normal(size=shape), dtype)
+    if dtype.kind == "f":
+        values = np.asarray(rng.normal(0, 100, shape), dtype)
+        limits = np.finfo(dtype)
+        extremes = [np.nan, -np.nan, np.inf, -np.inf, -0.0, limits.smallest_subnormal]
+    else:
+        limits = np.iinfo(dtype)
+        values = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+        extremes = [limits.min + 1, limits.max - 1]
+    extremes = np.array([limits.min, limits.max, 0, *extremes], dtype)
+    return np.where(rng.random(shape) < specials, rng.choice(extremes, shape), values)
+
+
+def misaligned(array, by):
+    """A copy that starts `by` bytes past a multiple of 16."""
+    raw = np.zeros(array.nbytes + 32, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, raw, -raw.ctypes.data % 16 + by)
+    copy[...] = array
+    return copy
+
+
+def assert_same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)

@@ -1,0 +1,61 @@
+"""Fails if the planners have an algorithm that no case here reaches."""
+
+import numpy as np
+import pytest
+
+import gimg
+from gimg import _core
+
+import references
+from support import assert_same, noise
+
+
+def median(shape, footprint, dtype="float32"):
+    apply = gimg.MedianFilter(shape, footprint)
+    return shape, dtype, apply, lambda image: references.median(image, footprint)
+
+
+def minplus(shape, dtype):
+    kernel = np.arange(6).reshape(2, 3)
+    return (
+        shape,
+        dtype,
+        lambda image: gimg.inf_convolution(image, kernel),
+        lambda image: references.inf_convolution(image, kernel),
+    )
+
+
+def quarter_turn(side):
+    matrix = [[0, 1, 0], [-1, 0, side - 1], [0, 0, 1]]
+    return (
+        (side, side),
+        "float32",
+        lambda image: gimg.affine_transformation(image, matrix),
+        np.rot90,
+    )
+
+
+CASES = [
+    *(median((20, 70), (side, side)) for side in (3, 5, 7)),
+    median((3, 4, 5, 6), (3, 3, 3, 3)),
+    minplus((20, 70), "float32"),
+    minplus((20, 70), "int64"),
+    ((20, 70), "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2)),
+    quarter_turn(5),
+    quarter_turn(70),
+]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_every_algorithm_is_reached(request, rng, device):
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+    reached = set()
+    for shape, dtype, operation, reference in CASES:
+        image = noise(rng, shape, dtype)
+        with gimg.options(device=device):
+            assert_same(operation(image), reference(image))
+        reached.add(_core._last_algorithm())
+    assert reached == {
+        name for name in _core._algorithms() if ("/cpu" in name) == (device == "cpu")
+    }

@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import gimg
+
+import references
+from support import FLOATS, INTEGERS, REALS, assert_same, noise
+
+# Tiles are 32 x 64. The last two shapes have tiles clear of every border, on aligned rows and not.
+SHAPES = [(1, 1), (31, 63), (32, 64), (33, 65), (73, 208), (73, 211)]
+
+
+def random_kernel(rng, extent, dtype):
+    if dtype in FLOATS:
+        return noise(rng, extent, dtype) / 10
+    reach = 1 if dtype == "bool" else int(np.iinfo(dtype).max) // 4
+    return rng.integers(-reach, reach, extent, endpoint=True)
+
+
+def check(backend, array, kernel, niter=1, periodic=False, lower=None, upper=None, minimum=True):
+    options = (None, niter, periodic, upper, lower, minimum)
+    result = backend.run(gimg.inf_convolution, array, kernel, *options)
+    expected = references.inf_convolution(array, kernel, niter, periodic, lower, upper, minimum)
+    assert_same(result, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("extent", [(3, 3), (5, 5), (7, 7), (2, 9)])
+def test_tiles_around_their_size(backend, rng, dtype, extent):
+    for shape in SHAPES:
+        array, periodic = noise(rng, shape, dtype, 0.05), rng.random(2) < 0.5
+        check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
+        backend.assert_ran("minplus/tiles")
+
+
+@pytest.mark.parametrize(
+    "extent", [(1, 1), (4, 2), (5, 4), (7, 7), (15, 15), (37, 6), (3, 75), (40, 41)]
+)
+def test_kernels_around_their_pieces(backend, rng, extent):
+    array = noise(rng, (40, 70), "float32")
+    check(backend, array, random_kernel(rng, extent, "float32"), periodic=(False, True))
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("minimum", [True, False])
+@pytest.mark.parametrize("shape", [(13, 40), (70, 2)])
+def test_every_dtype(backend, rng, dtype, minimum, shape):
+    array, kernel = noise(rng, shape, dtype, 0.3), random_kernel(rng, (3, 4), dtype)
+    check(backend, array, kernel, minimum=minimum)
+    lower, upper = np.sort(noise(rng, 2, dtype)).tolist()
+    check(backend, array, kernel, 2, True, lower, upper, minimum)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_kernels_in_any_number_of_axes(backend, seed):
+    rng = np.random.default_rng(seed)
+    ndim, dtype = rng.integers(1, 7), rng.choice(REALS)
+    shape = rng.integers(1, 2 + 300 ** (1 / ndim), ndim)
+    extent = rng.integers(1, 2 + 60 ** (1 / ndim), ndim)
+    array, kernel = noise(rng, shape, dtype, 0.1), random_kernel(rng, extent, dtype)
+    check(backend, array, kernel, rng.integers(4), rng.random(ndim) < 0.5, minimum=seed % 2 == 0)
+
+
+@pytest.mark.parametrize("periodic", [False, True, (True, False, False, True)])
+def test_tiles_in_four_axes(backend, rng, periodic):
+    array = noise(rng, (3, 4, 9, 30), "float32")
+    check(backend, array, random_kernel(rng, (3, 2, 3, 3), "float32"), periodic=periodic)
+    backend.assert_ran("minplus/tiles")
+
+
+def test_agrees_with_scipy(backend, rng):
+    array, kernel = noise(rng, (5, 20, 30), "float64"), noise(rng, (3, 5, 3), "float64")
+    expected = ndimage.grey_erosion(array, structure=-kernel, mode="constant", cval=np.inf)
+    assert_same(backend.run(gimg.inf_convolution, array, kernel), expected)
+
+
+def test_integer_sums_saturate(backend):
+    pixels = np.array([250, 2], np.uint8)
+    assert backend.run(gimg.inf_convolution, pixels, [9]).tolist() == [255, 11]
+    assert backend.run(gimg.inf_convolution, pixels, [-5]).tolist() == [245, 0]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("minimum", [True, False])
+def test_weights_as_large_as_the_dtype(backend, rng, dtype, minimum):
+    span = int(np.iinfo(dtype).max) - int(np.iinfo(dtype).min)
+    array, absent = noise(rng, (9, 30), dtype, 0.7), np.inf if minimum else -np.inf
+    for weight in span - 1, 1 - span, span, -span, 3 * span, -3 * span:
+        check(backend, array, [[weight, absent, absent]], minimum=minimum)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("minimum", [True, False])
+def test_infinite_and_nan_weights(backend, rng, dtype, minimum):
+    array = noise(rng, (9, 30), dtype, 0.7)
+    for kernel in [[np.inf, 1]], [[-np.inf, np.nan]], [[np.nan]], [[np.inf]], [[-np.inf]]:
+        check(backend, array, kernel, minimum=minimum)
+        check(backend, array, kernel, lower=-5, upper=7, minimum=minimum)
+
+
+def test_distance_map_as_agd_makes_it(backend):
+    seeds = np.full((7, 9, 8), 255, np.uint8)
+    seeds[1, 2, 3] = 0
+    kernel = gimg.distance_kernel(1, 3, np.uint8, ord=1)
+    options = {"niter": 6, "periodic": (False, False, True), "upper_saturation": 255}
+    z, y, x = np.abs(np.indices(seeds.shape) - np.array([1, 2, 3])[:, None, None, None])
+    steps = np.stack([z, y, np.minimum(x, 8 - x)])
+    expected = np.where(steps.max(0) <= 6, steps.sum(0), 255).astype(np.uint8)
+    assert_same(backend.run(gimg.inf_convolution, seeds, kernel, **options), expected)
+
+
+@pytest.mark.parametrize("niter", range(4))
+def test_out_may_be_the_input(any_backend, rng, niter):
+    array, kernel = noise(rng, (20, 70), "float32"), noise(rng, (3, 3), "float32")
+    expected = references.inf_convolution(array, kernel, niter)
+    placed = any_backend.put(array)
+    assert gimg.inf_convolution(placed, kernel, placed, niter) is placed
+    assert_same(any_backend.get(placed), expected)
+
+
+def test_a_scalar_has_a_scalar_kernel(backend):
+    assert_same(backend.run(gimg.inf_convolution, np.array(3.0), 2), np.array(5.0))
+
+
+@pytest.mark.parametrize("order", [0.5, 1, 2, 3, np.inf])
+def test_distance_kernel(order):
+    distances = np.linalg.norm(np.indices((5, 5, 5)) - 2.0, order, axis=0)
+    kernel = gimg.distance_kernel(2, 3, "float64", order, mult=1.5)
+    np.testing.assert_allclose(kernel, 1.5 * distances, rtol=1e-15, strict=True)
+
+
+def test_distance_kernel_rounds_half_to_even():
+    assert_same(gimg.distance_kernel(3, 1, "uint8", mult=0.5), np.uint8([2, 1, 0, 0, 0, 1, 2]))
+    assert gimg.distance_kernel(1, 2).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((-1, 2), "radius"),
+        ((1, 9), "ndim"),
+        ((2000, 2), r"2\*\*22"),
+        ((300, 1, "uint8"), "does not fit uint8"),
+        ((1, 2, "float32", 0), "ord"),
+        ((1, 2, "float32", 2, np.nan), "mult"),
+    ],
+)
+def test_bad_distance_kernels(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        gimg.distance_kernel(*arguments)
+
+
+def test_dtype_extremes():
+    for dtype in INTEGERS:
+        assert (gimg.dtype_inf(dtype), gimg.dtype_sup(dtype)) == (
+            np.iinfo(dtype).min,
+            np.iinfo(dtype).max,
+        )
+    for dtype in FLOATS:
+        assert (gimg.dtype_inf(dtype), gimg.dtype_sup(dtype)) == (-np.inf, np.inf)
+    with pytest.raises(TypeError, match="complex64"):
+        gimg.dtype_sup("complex64")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"kernel": [[0.5]]}, ValueError, "whole numbers.*uint8.*0.5"),
+        ({"kernel": [[np.nan]]}, ValueError, "whole numbers"),
+        ({"kernel": [0, 1]}, ValueError, "as many axes"),
+        ({"kernel": [[]]}, ValueError, "from 1 to"),
+        ({"kernel": [[None]]}, TypeError, "kernel must be numeric"),
+        ({"kernel": [[1j]]}, TypeError, "kernel must be real"),
+        ({"kernel": [[1], [1, 2]]}, ValueError, "kernel cannot be read"),
+        ({"kernel": np.broadcast_to(0, (10**6, 10**6))}, ValueError, r"2\*\*22"),
+        ({"arr": np.zeros((2, 2), complex)}, TypeError, "arr.*complex128"),
+        ({"niter": -1}, ValueError, "niter.*-1"),
+        ({"niter": 1.0}, TypeError, "niter"),
+        ({"periodic": (True,) * 3}, ValueError, "periodic"),
+        ({"upper_saturation": -1}, ValueError, "upper_saturation.*uint8"),
+        ({"lower_saturation": 0.5}, ValueError, "lower_saturation"),
+        ({"lower_saturation": 9, "upper_saturation": 8}, ValueError, "at most"),
+        ({"block_size": 0}, ValueError, "block_size"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        gimg.inf_convolution(**{"arr": np.zeros((4, 5), np.uint8), "kernel": [[0]]} | arguments)

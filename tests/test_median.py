@@ -1,0 +1,182 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import gimg
+
+import references
+from support import FLOATS, REALS, assert_same, misaligned, noise
+
+MODES = list(references.NUMPY_MODES)
+KEY_WIDTHS = ["uint8", "int16", "float32", "float64"]
+# Tiles are 32 x 64. The last two shapes have tiles clear of every border, on aligned rows and not.
+SHAPES = [(1, 1), (2, 3), (31, 63), (32, 64), (33, 65), (3, 20, 66), (73, 208), (73, 211)]
+
+
+def check(backend, image, footprint, mode="reflect", cval=0):
+    result = backend.run(gimg.MedianFilter(image.shape, footprint, mode, cval=cval), image)
+    assert_same(result, references.median(image, footprint, mode, cval))
+
+
+@pytest.mark.parametrize("side", [3, 5, 7])
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_networks_around_their_tile(backend, rng, side, dtype):
+    for shape in SHAPES:
+        check(backend, noise(rng, shape, dtype, 0.1), (side, side), rng.choice(MODES), cval=7)
+        backend.assert_ran(f"median/network_1x{side}x{side}")
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("mode", MODES)
+def test_every_dtype_and_mode(backend, rng, dtype, mode):
+    image = noise(rng, (21, 37), dtype, 0.3)
+    for footprint in (3, 3), (3, 5), rng.random((4, 5)) < 0.7:
+        check(backend, image, footprint, mode, cval=1)
+
+
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_views_that_start_off_a_vector(backend, rng, dtype):
+    image = noise(rng, (70, 200), dtype)
+    for items in 1, 3:
+        check(backend, misaligned(image, items * image.itemsize % 16), (3, 3))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_windows_in_any_number_of_axes(backend, seed):
+    rng = np.random.default_rng(seed)
+    ndim = rng.integers(1, 6)
+    shape = rng.integers(1, 2 + 400 ** (1 / ndim), ndim)
+    # Many of these windows are several times longer than their axis.
+    extent = rng.integers(1, 2 + 150 ** (1 / ndim), rng.integers(1, ndim + 1))
+    mask = rng.random(extent) < rng.choice([0.3, 1])
+    mask.flat[rng.integers(mask.size)] = True
+    check(backend, noise(rng, shape, rng.choice(REALS), 0.2), mask, rng.choice(MODES), cval=1)
+
+
+@pytest.mark.parametrize("footprint", [(1, 5, 5), (3, 3, 3), (5, 1, 1), (3, 5, 1), (1, 1, 21)])
+def test_agrees_with_scipy(backend, rng, footprint):
+    volume = noise(rng, (6, 17, 40), "float32")
+    result = backend.run(gimg.MedianFilter(volume.shape, footprint), volume)
+    assert_same(result, ndimage.median_filter(volume, footprint))
+
+
+def test_neighbouring_int64_stay_apart(backend, rng):
+    check(backend, 2**62 + rng.integers(0, 4, (9, 30)), (3, 3))
+
+
+def test_nan_keeps_its_bits(backend):
+    image = np.full((5, 5), 0xFFC01234, np.uint32).view(np.float32)
+    assert_same(backend.run(gimg.MedianFilter((5, 5)), image).view("u4"), image.view("u4"))
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("abs_diff", [False, True])
+@pytest.mark.parametrize("footprint", [(3, 3), (3, 5)])
+def test_thresholds(backend, rng, dtype, abs_diff, footprint):
+    wide = noise(rng, (9, 30), dtype, 0.3)
+    # Close values land on the threshold itself.
+    close = (rng.integers(0, 9, (9, 30)) * (0.1 if dtype in FLOATS else 1)).astype(dtype)
+    image = np.vstack([wide, close])
+    medians = references.median(image, footprint)
+    for threshold in 0, 0.2, 2, 2.5, -3, 100, 2**31, 2**63 + 1, np.inf, -np.inf:
+        apply = gimg.MedianFilter(image.shape, footprint, threshold=threshold, abs_diff=abs_diff)
+        expected = references.thresholded(image, medians, threshold, abs_diff)
+        assert_same(backend.run(apply, image), expected)
+
+
+def test_abs_diff_without_a_threshold_is_the_median(backend, rng):
+    image = noise(rng, (8, 9), "float32")
+    result = backend.run(gimg.MedianFilter(image.shape, abs_diff=True), image)
+    assert_same(result, references.median(image, (3, 3)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("footprint", [(3, 3), (5, 3), (1, 9)])
+def test_omitting_nan(backend, rng, dtype, footprint):
+    image = noise(rng, (40, 200), dtype)
+    image[:20, :50] = noise(rng, (20, 50), dtype, 0.6)
+    image[5:15, 5:20] = np.nan
+    image[35, 170], image[36, 180] = np.inf, -np.inf
+    for mode, cval in ("reflect", 0), ("constant", np.nan):
+        medians = references.median(image, footprint, mode, cval, omit=True)
+        options = {"mode": mode, "cval": cval, "nan_policy": "omit"}
+        assert_same(
+            backend.run(gimg.MedianFilter(image.shape, footprint, **options), image), medians
+        )
+        repair = gimg.MedianFilter(image.shape, footprint, threshold=90, **options)
+        kept = references.thresholded(image, medians, 90, False)
+        assert_same(backend.run(repair, image), np.where(np.isfinite(image), kept, medians))
+
+
+def test_cval_is_clipped_to_the_dtype(backend):
+    image = np.full((1, 1), 9, np.uint8)
+    for cval, expected in (300, 255), (-4, 0), (2.9, 2):
+        assert backend.run(gimg.MedianFilter((1, 1), mode="constant", cval=cval), image) == expected
+
+
+def test_attributes_and_aliases(rng):
+    mask = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8)
+    apply = gimg.MedianFilter([np.int64(6), 7], mask, "Replicate", np.float32(2), abs_diff=True)
+    assert (apply.shape, apply.mode, apply.threshold, apply.abs_diff) == (
+        (6, 7),
+        "replicate",
+        2,
+        True,
+    )
+    assert_same(apply.footprint, mask == 1)
+    assert gimg.MedianFilter((6, 7, 8), 5).footprint == (5, 5, 5)
+    image = noise(rng, (6, 7), "int16")
+    for alias, mode in ("replicate", "nearest"), ("PERIODIC", "wrap"):
+        result = gimg.MedianFilter((6, 7), mode=alias).medfilt2(image)
+        assert_same(result, references.median(image, (3, 3), mode))
+
+
+def test_is_immutable(rng):
+    mask, image = np.eye(3, dtype=bool), noise(rng, (6, 7), "int16")
+    apply = gimg.MedianFilter(image.shape, mask)
+    mask[:] = apply.footprint[:] = True
+    assert_same(apply(image), references.median(image, np.eye(3, dtype=bool)))
+    with pytest.raises(AttributeError):
+        apply.mode = "wrap"
+
+
+@pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
+def test_pickles_without_its_stream(rng, protocol):
+    image = noise(rng, (9, 9), "float32", 0.2)
+    arguments = {"mode": "constant", "threshold": 1.5, "cval": 4, "nan_policy": "omit"}
+    cuda_options = {"stream": 1234, "ctx": lambda: None, "cleanup_at_exit": True}
+    apply = gimg.MedianFilter((9, 9), np.eye(3), cuda_options=cuda_options, **arguments)
+    restored = pickle.loads(pickle.dumps(apply, protocol))
+    assert_same(restored(image), gimg.MedianFilter((9, 9), np.eye(3), **arguments)(image))
+    assert "1234" not in repr(restored)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"footprint": (2, 3)}, ValueError, r"odd sizes.*\(2, 3\)"),
+        ({"footprint": (3, -1)}, ValueError, "footprint.*-1"),
+        ({"footprint": (3.0, 3.0)}, TypeError, "footprint.*integer"),
+        ({"footprint": (3, 3, 3)}, ValueError, "3 axes"),
+        ({"footprint": (2049, 2049)}, ValueError, r"2\*\*22"),
+        ({"footprint": np.zeros((3, 3), bool)}, ValueError, "some True"),
+        ({"footprint": np.full((3, 3), 0.5)}, ValueError, "True and False"),
+        ({"mode": "edge"}, ValueError, "'reflect'.*not 'edge'"),
+        ({"mode": None}, TypeError, "mode"),
+        ({"threshold": np.nan}, ValueError, "threshold"),
+        ({"threshold": "1"}, TypeError, "threshold"),
+        ({"threshold": [1, 2]}, TypeError, "one number"),
+        ({"abs_diff": "no"}, TypeError, "abs_diff"),
+        ({"nan_policy": "raise"}, ValueError, "'omit'"),
+        ({"cuda_options": {"device": 0}}, ValueError, "device_id"),
+        ({"cuda_options": {"stream": "main"}}, TypeError, "stream"),
+        ({"shape": (5, 4)}, ValueError, r"image must have shape \(5, 4\), not \(4, 5\)"),
+        ({"shape": (1,) * 9}, ValueError, "limit is 8"),
+        ({"mode": "constant", "cval": np.nan}, ValueError, "cval"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        gimg.MedianFilter(**{"shape": (4, 5)} | arguments)(np.zeros((4, 5), np.uint8))

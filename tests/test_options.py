@@ -1,0 +1,121 @@
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import gimg
+from gimg import _core, _placement
+
+from operations import median
+
+
+def ran_on_cpu(image):
+    median(image)
+    return _core._last_algorithm().endswith("/cpu")
+
+
+@pytest.mark.usefixtures("gpu")
+def test_device_nests_and_is_per_thread(monkeypatch):
+    monkeypatch.setenv("GIMG_DEVICE", "CPU")
+    image = np.zeros((8, 8))
+    assert ran_on_cpu(image)
+    with gimg.options(device="CUDA"), ThreadPoolExecutor(1) as pool:
+        with gimg.options(threads=1):
+            assert not ran_on_cpu(image)
+        with gimg.options(device="cpu"):
+            assert ran_on_cpu(image)
+        assert not ran_on_cpu(image)
+        assert pool.submit(ran_on_cpu, image).result()
+    assert ran_on_cpu(image)
+
+
+@pytest.mark.usefixtures("gpu")
+def test_auto_takes_a_gpu_only_where_it_pays():
+    with gimg.options(device="auto", threads=1):
+        assert ran_on_cpu(np.zeros((8, 8), "float32"))
+        assert not ran_on_cpu(np.zeros((256, 256), "float32"))
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_device_that_does_not_exist():
+    with gimg.options(device="cuda:99"), pytest.raises(ValueError, match="cuda:99"):
+        median(np.zeros((2, 2)))
+
+
+def test_with_an_unusable_gpu(monkeypatch):
+    broken = _placement.Survey((), (), "the driver is too old", surprising=True)
+    monkeypatch.setattr(_placement, "survey", lambda: broken)
+    image = np.zeros((256, 256), "float32")
+    with gimg.options(device="cuda"), pytest.raises(gimg.CudaError, match="too old"):
+        median(image)
+    with gimg.options(device="auto", threads=1):
+        with pytest.warns(RuntimeWarning, match="too old") as caught:
+            assert [ran_on_cpu(image), ran_on_cpu(image)] == [True, True]
+        assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ({"device": "gpu"}, ValueError),
+        ({"device": 0}, TypeError),
+        ({"threads": 0}, ValueError),
+        ({"threads": 1.5}, TypeError),
+        ({"stream": "main"}, TypeError),
+        ({"stream": -1}, ValueError),
+    ],
+)
+def test_bad_options(arguments, error):
+    with pytest.raises(error, match=next(iter(arguments))):
+        gimg.options(**arguments)
+
+
+@pytest.mark.parametrize("name", ["GIMG_DEVICE", "GIMG_THREADS"])
+def test_bad_environment(monkeypatch, name):
+    monkeypatch.setenv(name, "many")
+    with pytest.raises(ValueError, match=f"{name}.*'many'"):
+        median(np.zeros((2, 2)))
+
+
+def test_info(monkeypatch):
+    monkeypatch.setenv("GIMG_THREADS", "3")
+    info = gimg.info()
+    assert info.cpu_threads == 3
+    assert info.gpus or info.gpu_problem in str(info)
+    assert gimg.__version__ in str(info)
+
+
+def test_import_loads_no_driver_and_no_other_library():
+    # LD_DEBUG shows even a failed search for the driver.
+    script = "import sys, gimg; print({'cupy', 'torch', 'jax', 'scipy'} & set(sys.modules))"
+    command = ["env", "LD_DEBUG=libs", sys.executable, "-c", script]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stdout == "set()\n"
+    assert "gimg/_core" in run.stderr
+    assert "libcuda.so" not in run.stderr
+
+
+def test_the_gil_is_released():
+    # With no forced switches, this thread runs again early only if the call lets it.
+    image, finished = np.zeros((600, 600)), []
+
+    def work():
+        with gimg.options(device="cpu", threads=1):
+            apply = gimg.MedianFilter(image.shape, 15)
+            finished.append(apply(image, image))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        worker = threading.Thread(target=work)
+        worker.start()
+        time.sleep(0)
+        assert not finished
+        worker.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert finished
