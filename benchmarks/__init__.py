@@ -1,0 +1,1 @@
+"""Benchmarks of gimg beside a device copy and its peers. Run `python -m benchmarks --help`."""

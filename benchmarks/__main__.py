@@ -1,0 +1,33 @@
+"""Checks each workload's result, then times gimg, a device copy and the peers. Needs CuPy."""
+
+import argparse
+import re
+
+from benchmarks import report
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", help="patterns that select rows; all by default")
+    parser.add_argument(
+        "--quick", action="store_true", help="leave out the peers, and save nothing"
+    )
+    parser.add_argument("--docs", action="store_true", help="only remake the docs; needs no GPU")
+    arguments = parser.parse_args()
+    if not arguments.docs:
+        from benchmarks.measure import machine, measure
+        from benchmarks.workloads import WORKLOADS
+
+        names = [name for name in WORKLOADS if re.search("|".join(arguments.rows), name)]
+        if not names:
+            parser.error(f"no row matches; the rows are {', '.join(WORKLOADS)}")
+        for name in names:
+            row = measure(WORKLOADS[name](), () if arguments.quick else report.PEERS)
+            print(report.table_row(name, row), flush=True)
+            if not arguments.quick:
+                report.save(machine(), {name: row}, list(WORKLOADS))
+    if not arguments.quick:
+        report.update_page()
+
+
+main()

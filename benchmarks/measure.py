@@ -1,0 +1,43 @@
+"""Checks and times one workload."""
+
+from collections.abc import Collection
+from typing import Any
+
+import cupy
+
+import gimg
+from benchmarks.timing import milliseconds
+from benchmarks.workloads import Workload
+from gimg import _core
+
+
+def _time_peer(workload: Workload, name: str) -> float | None:
+    length = len(workload.image)
+    part = workload.image[: max(round(length * workload.peer_share), min(length, 32))]
+    try:
+        call = workload.peers[name](part)
+        return round(milliseconds(call) * length / len(part), 4)
+    except (ImportError, NotImplementedError):
+        return None
+    except RuntimeError as error:
+        print(f"{name} is left out: {error}")
+        return None
+
+
+def measure(workload: Workload, peers: Collection[str]) -> dict[str, Any]:
+    """Times in milliseconds, and the algorithm that ran."""
+    workload.check(workload.run())
+    spare = cupy.empty_like(workload.image)
+    row = {
+        "algorithm": _core._last_algorithm(),
+        "gimg": round(milliseconds(workload.run), 4),
+        "copy": round(milliseconds(lambda: cupy.copyto(spare, workload.image)), 4),
+    }
+    times = {name: _time_peer(workload, name) for name in workload.peers if name in peers}
+    return row | {name: time for name, time in times.items() if time}
+
+
+def machine() -> str:
+    info = gimg.info()
+    gpu = info.gpus[cupy.cuda.Device().id]
+    return f"{gpu.name}, CUDA {info.cuda_toolkit}, CuPy {cupy.__version__}"

@@ -1,0 +1,49 @@
+"""Keeps the current results, and writes the table in docs/performance.md from them."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+RESULTS = Path(__file__).parent / "results" / "workloads.json"
+PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+PEERS = ("CuPy", "PyTorch", "NPP")
+
+Rows = dict[str, dict[str, Any]]
+
+
+def load() -> dict[str, Any]:
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {"machine": None, "rows": {}}
+
+
+def save(machine: str, rows: Rows, order: list[str]) -> None:
+    """Replaces the rows that were run. Rows from another machine are dropped."""
+    old = load()
+    rows = (old["rows"] if old["machine"] == machine else {}) | rows
+    lines = ",\n".join(
+        f"  {json.dumps(name)}: {json.dumps(rows[name])}" for name in order if name in rows
+    )
+    RESULTS.write_text(f'{{"machine": {json.dumps(machine)}, "rows": {{\n{lines}\n}}}}\n')
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def table_row(name: str, row: dict[str, Any]) -> str:
+    best_peer = min((row[peer] for peer in PEERS if peer in row), default=None)
+    times = [_figure(row.get(column)) for column in ("gimg", "copy", *PEERS)]
+    return f"| {' | '.join([name, *times, _figure(best_peer and best_peer / row['gimg'])])} |"
+
+
+def table() -> str:
+    results = load()
+    columns = ["workload", "gimg", "device copy", *PEERS, "best peer / gimg"]
+    lines = [f"Milliseconds on {results['machine']}.", "", f"| {' | '.join(columns)} |"]
+    lines.append("|---|" + "--:|" * (len(columns) - 1))
+    return "\n".join(lines + [table_row(name, row) for name, row in results["rows"].items()])
+
+
+def update_page() -> None:
+    between_marks = r"(?s)(?<=<!-- table -->\n).*?(?=<!-- end -->)"
+    PAGE.write_text(re.sub(between_marks, lambda _: table() + "\n", PAGE.read_text()))
