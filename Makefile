@@ -8,7 +8,7 @@ needs = $(if $(VENV),$(VENV)/.installed-$(1))
 C_FILES = $(shell find csrc kernels tests -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)')
 EMULATOR = $(MAKE) -s -j$(shell nproc) -f tests/emulator/Makefile PYTHON=$(BIN)
 
-.PHONY: demo test test-kernels test-gpu bench lint format build clean
+.PHONY: demo test test-kernels test-mutations test-gpu bench lint format build clean
 
 demo: build
 	$(BIN) -m docs.demo
@@ -21,6 +21,10 @@ test-gpu: build
 
 test-kernels: $(call needs,dev)
 	$(EMULATOR) test
+
+test-mutations: $(call needs,dev)
+	$(EMULATOR) package
+	$(BIN) tests/emulator/mutations.py
 
 bench: build
 	$(BIN) -m benchmarks $(ARGS)

@@ -119,9 +119,8 @@ def choose_architectures(nvcc: Path) -> list[int]:
 
 def nvcc_command(nvcc: Path, architectures: list[int], werror: bool) -> list[str]:
     code = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in architectures]
-    for arch in sorted(
-        {architectures[0], architectures[-1]}
-    ):  # PTX, for the GPUs in between and after
+    # PTX, for the GPUs in between and after.
+    for arch in sorted({architectures[0], architectures[-1]}):
         code.append(f"-gencode=arch=compute_{arch},code=compute_{arch}")
     strict = ["-Werror=all-warnings", "-Xcompiler=-Werror"] if werror else []
     host = [f"-Xcompiler={flag}" for flag in CUDA_HOST_FLAGS]
@@ -194,7 +193,7 @@ class BuildWithNinja(build_ext):
 
         module = folder / "_core.so"
         with (folder / "build.ninja").open("w") as file:
-            writer = Writer(file)
+            writer = Writer(file)  # type: ignore[arg-type]  # Ninja's stub wrongly says str
             writer.variable("builddir", str(folder))
             for rule, command in commands.items():
                 line = f"{escape(shlex.join(command))} -MMD -MF $out.d -c $in -o $out"
@@ -207,8 +206,8 @@ class BuildWithNinja(build_ext):
             objects = [str(folder / f"{source.parent.name}-{source.name}.o") for source in sources]
             for source, output in zip(sources, objects, strict=True):
                 rule = "binding" if source.parts[0] == "csrc" else source.suffix[1:]
-                writer.build(output, rule, str(source))
-            writer.build(str(module), "link", objects)
+                writer.build([output], rule, [str(source)])
+            writer.build([str(module)], "link", objects)
         if subprocess.run([Path(BIN_DIR, "ninja"), "-k0", "-f", folder / "build.ninja"]).returncode:
             raise CompileError("gimg did not compile; the compiler's messages are above")
         return module

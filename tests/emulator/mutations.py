@@ -1,0 +1,109 @@
+"""Shows that the emulator can fail: plants one bug at a time in a copy of the kernels.
+
+Run it with `make test-mutations`. The tests named for a bug must pass without it, and with it must
+fail in the stated way.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+COPIED = ("csrc", "gimg", "kernels", "tests", "build/emulator")
+
+WRONG_RESULT = r"^E +AssertionError"
+BAD_ACCESS = r"ERROR: AddressSanitizer: \S+"
+
+
+class Mutation(NamedTuple):
+    name: str
+    file: str
+    old: str
+    new: str
+    tests: str
+    symptom: str
+
+
+MINPLUS_TILES = "tests/test_inf_convolution.py -k 'test_tiles_around and device and float32'"
+MUTATIONS = [
+    Mutation(
+        "no barrier after staging",
+        "kernels/minplus/tiles.cu",
+        "__syncthreads();\n\n        const Quad<Sum> *pixels",
+        "const Quad<Sum> *pixels",
+        MINPLUS_TILES,
+        WRONG_RESULT,
+    ),
+    Mutation(
+        "a read one element past the halo",
+        "kernels/minplus/tiles.cu",
+        "[(x + tap) / 4].at[(x + tap) % 4]",
+        "[(x + tap + (x + tap == 5)) / 4].at[(x + tap + (x + tap == 5)) % 4]",
+        MINPLUS_TILES,
+        WRONG_RESULT,
+    ),
+    Mutation(
+        "a thread past the end of the array",
+        "kernels/minplus/pixels.cu",
+        "pixel >= args.stencil.pixels",
+        "pixel > args.stencil.pixels",
+        "tests/test_inf_convolution.py -k 'test_every_dtype and device and uint64'",
+        BAD_ACCESS,
+    ),
+]
+
+
+def make(tree: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = ["make", "-s", "-f", "tests/emulator/Makefile", f"PYTHON={sys.executable}"]
+    return subprocess.run(
+        [*command, *arguments],
+        cwd=tree,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def build_and_test(tree: Path, tests: str) -> subprocess.CompletedProcess[str]:
+    # Built apart from the tests, so that a compile error is never taken for a catch.
+    if (build := make(tree, "package")).returncode:
+        sys.exit(f"{build.stdout}\nThe emulator did not build.")
+    return make(tree, "test", f"ARGS=-n0 -x -q {tests}")
+
+
+def copy_project(tree: Path) -> None:
+    """Modification times are kept, so that make rebuilds the mutated file alone."""
+    for folder in COPIED:
+        shutil.copytree(ROOT / folder, tree / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy2(ROOT / "pyproject.toml", tree)
+
+
+def mutated_source(mutation: Mutation) -> str:
+    source = (ROOT / mutation.file).read_text()
+    if (count := source.count(mutation.old)) != 1:
+        sys.exit(f"{mutation.file} must hold {mutation.old!r} once, not {count} times.")
+    return source.replace(mutation.old, mutation.new)
+
+
+def main() -> None:
+    sources = {mutation: mutated_source(mutation) for mutation in MUTATIONS}
+    for mutation, source in sources.items():
+        with tempfile.TemporaryDirectory(prefix="gimg-mutation-") as folder:
+            tree = Path(folder)
+            copy_project(tree)
+            if (run := build_and_test(tree, mutation.tests)).returncode:
+                sys.exit(f"{run.stdout}\nThe tests fail with no mutation: {mutation.tests}")
+            (tree / mutation.file).write_text(source)
+            run = build_and_test(tree, mutation.tests)
+        symptom = re.search(mutation.symptom, run.stdout, re.MULTILINE)
+        if not (run.returncode and symptom):
+            sys.exit(f"{run.stdout}\nNot caught: {mutation.name}, in {mutation.file}.")
+        print(f"Caught {mutation.name}: {symptom[0]}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
