@@ -8,6 +8,7 @@ GIMG_WERROR=1    makes warnings errors.
 import ctypes
 import importlib.metadata
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -146,7 +147,8 @@ class BuildWithNinja(build_ext):
             toolkit, architectures = toolkit_version(nvcc), choose_architectures(nvcc)
             root = nvcc.parent.parent
             shared_flags += ["-DGIMG_CUDA", *shlex.split(os.environ.get("X_FLAGS", ""))]
-            c_command += ["-isystem", str(root / "include")]
+            for headers in "include", f"targets/{platform.machine()}-linux/include":  # or conda's
+                c_command += ["-isystem", str(root / headers)]
             cuda_command = nvcc_command(nvcc, architectures, werror)
             libraries += [f"-L{root}/lib64", f"-L{root}/lib", "-lcudart_static", "-ldl", "-lrt"]
             sources += [*sorted(Path("kernels").rglob("*.cu")), *sorted(generated.glob("*.cu"))]
