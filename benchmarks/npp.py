@@ -41,8 +41,10 @@ class StreamContext(ctypes.Structure):
 def _context() -> StreamContext:
     device = cupy.cuda.Device().id
     properties = cupy.cuda.runtime.getDeviceProperties(device)
-    names = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock major minor"
-    return StreamContext(None, device, *(properties[name] for name in names.split()))
+    names = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock"
+    return StreamContext(
+        None, device, *(properties[name] for name in [*names.split(), "major", "minor"])
+    )
 
 
 def _bind(library: str, name: str, image: Any, *arguments: Any) -> Call:

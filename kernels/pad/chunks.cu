@@ -5,12 +5,8 @@
 
 namespace {
 
-#ifndef X_PT
-#define X_PT 256
-#define X_PC 4
-#endif
-constexpr int THREADS = X_PT;
-constexpr int CHUNKS_PER_THREAD = X_PC; // loads in flight
+constexpr int THREADS = 128;
+constexpr int CHUNKS_PER_THREAD = 4; // loads in flight
 using Chunk = Words<4>;
 
 struct Arguments {

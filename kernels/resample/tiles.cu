@@ -12,9 +12,7 @@ constexpr int THREADS = 256;
 constexpr int ROW_STEP = THREADS / RESAMPLE_TILE_WIDTH;
 constexpr int OUTPUTS = RESAMPLE_TILE_HEIGHT / ROW_STEP; // of one thread, down a column
 constexpr int BOX_CAPACITY = 101 * 93;                   // holds a tile turned by 45 degrees
-#ifndef X_RB
-#define X_RB 5
-#endif
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 4; // more would leave too little L1 for loads in flight
 
 // Below this, double and fixed-point coordinates differ by less than TIE_MARGIN / 2^32.
 constexpr double COORDINATE_LIMIT = 0x1p27;
@@ -247,7 +245,8 @@ __device__ __attribute__((noinline)) void redo_exactly(const resample_task &task
 }
 
 template <gimg_dtype DTYPE, class Item, int TAPS>
-__global__ void __launch_bounds__(THREADS, X_RB) resample_tiles(ARGUMENTS resample_task task) {
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
+    resample_tiles(ARGUMENTS resample_task task) {
     const resample_setup &setup = task.setup;
     Mapping &map = *shared_memory<Mapping>();
     float *box = reinterpret_cast<float *>(&map + 1);
