@@ -54,16 +54,8 @@ static bool open_matrices(gimg_resample_job *job, view *matrices, PyObject *give
 // `output` is an array, which is opened as `out`, or a dtype.
 static bool parse_output(gimg_resample_job *job, view *out, PyObject *output) {
     job->out_dtype = job->dtype;
-    if (!is_given(output))
-        return true;
-    int is_array = PyType_Check(output)    ? 0
-                   : PyArray_Check(output) ? 1
-                                           : is_device_array(output, "output");
-    if (is_array < 0 || !(is_array ? view_open_output(out, output, "output")
-                                   : parse_dtype(output, "output", &job->out_dtype)))
+    if (!view_open_output_or_dtype(out, output, "output", &job->out_dtype))
         return false;
-    if (is_array)
-        job->out_dtype = out->layout.dtype;
     return dtype_kind(job->dtype) != 'c' || dtype_kind(job->out_dtype) == 'c' ||
            fail(PyExc_TypeError, "output must be complex for data of %s, not %s",
                 dtype_name(job->dtype), dtype_name(job->out_dtype));
@@ -130,9 +122,16 @@ static PyObject *affine_transformation(PyObject *module, PyObject *args, PyObjec
         if (open_matrices(&job, &matrices, matrix) && parse_output(&job, &out, output) &&
             parse_shapes(&job, output_shape, &out, matrices.layout.shape.ndim == 3, &shape) &&
             parse_fill(&job, border_value))
-            result = run_call(&(call){
-                &gimg_resample, &job, &in, matrices.host ? NULL : &matrices, &out, job.out_dtype,
-                shape, 5 + (3 << (job.interpolation == GIMG_NEAREST ? 0 : job.shape.ndim)), NULL});
+            result = run_call(
+                &(call){.operation = &gimg_resample,
+                        .job = &job,
+                        .in = &in,
+                        .operand = matrices.host ? NULL : &matrices,
+                        .out = &out,
+                        .dtype = job.out_dtype,
+                        .shape = shape,
+                        .cpu_nanoseconds =
+                            5 + (3 << (job.interpolation == GIMG_NEAREST ? 0 : job.shape.ndim))});
     }
     view_close(&in);
     view_close(&matrices);

@@ -14,6 +14,18 @@ bool plan_call(const call *request, const gimg_target *target, gimg_plan *plan) 
     return true;
 }
 
+size_t unconverted_bytes(const call *request) {
+    gimg_dtype written = request->job_keeps_dtype ? request->in->layout.dtype : request->dtype;
+    return written == request->dtype
+               ? 0
+               : (size_t)gimg_count(&request->shape) * gimg_dtype_size(written);
+}
+
+gimg_conversion conversion_of(const call *request, void *to, const void *from) {
+    return (gimg_conversion){to, from, request->dtype, request->in->layout.dtype,
+                             gimg_count(&request->shape)};
+}
+
 PyArrayObject *new_host_array(gimg_dtype dtype, const gimg_shape *shape) {
     return (PyArrayObject *)PyArray_Empty(shape->ndim, (const npy_intp *)shape->size,
                                           dtype_to_numpy(dtype), 0);
@@ -72,20 +84,35 @@ static bool open_clean(view *clean, gimg_dtype dtype, const gimg_shape *shape,
     return opened;
 }
 
+// Runs without the GIL.
+static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, int threads) {
+    void *result = request->out->layout.data;
+    size_t staged_bytes = unconverted_bytes(request);
+    void *staged = staged_bytes ? malloc(staged_bytes) : NULL;
+    gimg_buffers buffers = {.in = request->in->layout.data,
+                            .out = staged_bytes ? staged : result,
+                            .table = plan->table,
+                            .scratch = malloc(plan->scratch_bytes + 1),
+                            .threads = threads};
+    gimg_status status = buffers.out && buffers.scratch
+                             ? plan->algorithm->run(plan->setup, &buffers)
+                             : GIMG_NO_HOST_MEMORY;
+    if (status == GIMG_OK && staged) {
+        gimg_conversion conversion = conversion_of(request, result, staged);
+        status = gimg_convert_on_cpu(&conversion, threads);
+    }
+    free(buffers.scratch);
+    free(staged);
+    return status;
+}
+
 static PyObject *run_on_cpu(const call *request, const gimg_target *target) {
     gimg_plan plan = {0};
     bool done = plan_call(request, target, &plan);
     if (done && plan.algorithm) {
-        gimg_status status = GIMG_NO_HOST_MEMORY;
+        gimg_status status;
         Py_BEGIN_ALLOW_THREADS
-        gimg_buffers buffers = {.in = request->in->layout.data,
-                                .out = request->out->layout.data,
-                                .table = plan.table,
-                                .scratch = malloc(plan.scratch_bytes + 1),
-                                .threads = target->threads};
-        if (buffers.scratch)
-            status = plan.algorithm->run(plan.setup, &buffers);
-        free(buffers.scratch);
+        status = compute_on_cpu(request, &plan, target->threads);
         Py_END_ALLOW_THREADS
         done = check_status(status);
     }

@@ -14,6 +14,7 @@ typedef struct {
     gimg_shape shape;
     double cpu_nanoseconds; // roughly, per item of the result on one thread
     PyObject *cuda_options; // optional, checked
+    bool job_keeps_dtype;   // it writes the input's dtype, which is then converted to `dtype`
 } call;
 
 // Returns the result: `out`, or a new array of the input's kind.
@@ -26,6 +27,9 @@ PyArrayObject *read_to_host(PyObject *object, const char *name);
 
 // Plans the call, and notes the algorithm for the tests. An empty result needs none.
 bool plan_call(const call *request, const gimg_target *target, gimg_plan *plan);
+// The bytes that the job writes before they are converted, or 0 if it writes the result itself.
+size_t unconverted_bytes(const call *request);
+gimg_conversion conversion_of(const call *request, void *to, const void *from);
 PyArrayObject *new_host_array(gimg_dtype dtype, const gimg_shape *shape);
 
 // Host arrays in the call are clean. `out` is absent only if the input is on the device.

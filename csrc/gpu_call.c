@@ -18,14 +18,15 @@ typedef struct {
 } gpu_array;
 
 typedef struct {
+    const call *request;
     gimg_target target;
     gimg_stream stream;
     gpu_array arrays[ARRAYS];
     PyObject *library; // the input's, or None
     bool must_wait;
     gimg_plan plan;
-    char *workspace; // holds the copies, the table and the scratch
-    size_t workspace_bytes, table_offset, scratch_offset;
+    char *workspace; // holds the copies, the table, the scratch and the unconverted result
+    size_t workspace_bytes, table_offset, scratch_offset, unconverted_offset;
 } gpu_call;
 
 // A borrowed reference, or null if there is no library or it lacks that function.
@@ -125,6 +126,7 @@ static void lay_out_workspace(gpu_call *gpu) {
     }
     gpu->table_offset = reserve(gpu, gpu->plan.table_bytes);
     gpu->scratch_offset = reserve(gpu, gpu->plan.scratch_bytes);
+    gpu->unconverted_offset = reserve(gpu, unconverted_bytes(gpu->request));
 }
 
 static gimg_status compute(const gpu_call *gpu) {
@@ -140,8 +142,9 @@ static gimg_status compute(const gpu_call *gpu) {
     const gimg_plan *plan = &gpu->plan;
     if (plan->algorithm) {
         void *table = plan->table_bytes ? gpu->workspace + gpu->table_offset : NULL;
+        bool converts = unconverted_bytes(gpu->request) > 0;
         gimg_buffers buffers = {clean[IN],
-                                clean[OUT],
+                                converts ? gpu->workspace + gpu->unconverted_offset : clean[OUT],
                                 clean[OPERAND],
                                 table,
                                 plan->scratch_bytes ? gpu->workspace + gpu->scratch_offset : NULL,
@@ -149,6 +152,10 @@ static gimg_status compute(const gpu_call *gpu) {
                                 0};
         GIMG_TRY(gimg_send(table, plan->table, plan->table_bytes, gpu->stream));
         GIMG_TRY(plan->algorithm->run(plan->setup, &buffers));
+        if (converts) {
+            gimg_conversion conversion = conversion_of(gpu->request, clean[OUT], buffers.out);
+            GIMG_TRY(gimg_convert(&conversion, gpu->stream));
+        }
     }
     const void *result = clean[plan->algorithm ? OUT : IN];
     const gimg_layout *out = &gpu->arrays[OUT].layout;
@@ -200,7 +207,7 @@ static bool execute(gpu_call *gpu) {
 }
 
 PyObject *run_on_gpu(const call *request, int device) {
-    gpu_call gpu = {.target = {.device = device}};
+    gpu_call gpu = {.request = request, .target = {.device = device}};
     int previous_device = GIMG_HOST;
     PyObject *result = NULL;
     if (check_status(gimg_enter_device(&gpu.target, &previous_device)) &&

@@ -89,11 +89,22 @@ static PyObject *convolve(const gimg_minplus_job *job, int64_t taps, const view 
                           const view *out) {
     if (job->iterations == 0) {
         gimg_pad_job copy = {.dtype = job->dtype, .shape = job->shape, .padded = job->shape};
-        return run_call(&(call){&gimg_pad, &copy, in, NULL, out, job->dtype, job->shape, 0, NULL});
+        return run_call(&(call){.operation = &gimg_pad,
+                                .job = &copy,
+                                .in = in,
+                                .out = out,
+                                .dtype = job->dtype,
+                                .shape = job->shape,
+                                .cpu_nanoseconds = 0});
     }
     double nanoseconds = (double)job->iterations * (1 + 0.2 * (double)taps);
-    return run_call(
-        &(call){&gimg_minplus, job, in, NULL, out, job->dtype, job->shape, nanoseconds, NULL});
+    return run_call(&(call){.operation = &gimg_minplus,
+                            .job = job,
+                            .in = in,
+                            .out = out,
+                            .dtype = job->dtype,
+                            .shape = job->shape,
+                            .cpu_nanoseconds = nanoseconds});
 }
 
 static PyObject *inf_convolution(PyObject *module, PyObject *args, PyObject *kwargs) {

@@ -3,11 +3,11 @@
 #include "call.h"
 #include "configured.h"
 #include "dtypes.h"
+#include "median_job.h"
 
 typedef struct {
     configured base;
-    gimg_median_job job; // lacks the dtype. Its footprint points into base.arguments
-    double cpu_nanoseconds;
+    gimg_median_job job; // lacks the dtype and shape. Its footprint points into base.arguments
 } median_filter;
 
 static const choice modes[] = {
@@ -16,7 +16,6 @@ static const choice modes[] = {
     {"periodic", GIMG_BORDER_WRAP},     {"mirror", GIMG_BORDER_MIRROR},
     {"constant", GIMG_BORDER_CONSTANT}, {NULL, 0},
 };
-static const choice nan_policies[] = {{"largest", false}, {"omit", true}, {NULL, 0}};
 
 static bool set_window(median_filter *self, const gimg_shape *extent, gimg_border border) {
     int ndim = self->base.shape.ndim;
@@ -24,10 +23,7 @@ static bool set_window(median_filter *self, const gimg_shape *extent, gimg_borde
         return fail(PyExc_ValueError,
                     "footprint has %d axes, and shape has %d; it may have fewer, down to one",
                     extent->ndim, ndim);
-    if (!make_window(extent, "footprint", ndim, border, &self->job.window))
-        return false;
-    self->cpu_nanoseconds = 30 + 5 * sqrt((double)gimg_count(extent));
-    return true;
+    return make_window(extent, "footprint", ndim, border, &self->job.window);
 }
 
 static bool take_sizes(median_filter *self, PyObject *given, PyArrayObject *sizes,
@@ -103,35 +99,28 @@ static PyObject *new_filter(PyTypeObject *type, PyObject *args, PyObject *kwargs
                                "abs_diff", "cval",      "nan_policy", NULL};
     PyObject *shape, *footprint = NULL, *mode_name = NULL, *threshold = NULL, *cuda_options = NULL,
                      *abs_diff = NULL, *cval = NULL, *policy_name = NULL;
-    const choice *mode = modes, *nan_policy = nan_policies;
+    const choice *mode = modes;
+    gimg_median_job job = {.rank = {.is_percentile = true, .percentile = 50}};
+    const char *nan_policy;
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|OOOOO$OO:MedianFilter", keywords, &shape,
                                      &footprint, &mode_name, &threshold, &cuda_options, &abs_diff,
                                      &cval, &policy_name) ||
         !parse_choice(mode_name, "mode", modes, &mode) ||
-        !parse_choice(policy_name, "nan_policy", nan_policies, &nan_policy))
+        !(nan_policy = parse_nan_policy(policy_name, &job)))
         return NULL;
     median_filter *self = (median_filter *)configured_new(type, shape, cuda_options);
     if (!self)
         return NULL;
-    self->job = (gimg_median_job){.shape = self->base.shape,
-                                  .rank = {.is_percentile = true, .percentile = 50},
-                                  .omit_nan = nan_policy->value};
+    self->job = job;
     if (parse_footprint(self, footprint, mode->value) &&
         configured_keep(&self->base, "mode", PyUnicode_FromString(mode->name)) &&
         parse_threshold(self, threshold, abs_diff) &&
         parse_number(cval, "cval", &self->job.fill, NULL) &&
         configured_keep(&self->base, "cval", number_to_python(self->job.fill, 0)) &&
-        configured_keep(&self->base, "nan_policy", PyUnicode_FromString(nan_policy->name)))
+        configured_keep(&self->base, "nan_policy", PyUnicode_FromString(nan_policy)))
         return (PyObject *)self;
     Py_DECREF((PyObject *)self);
     return NULL;
-}
-
-static bool check_fill(const gimg_median_job *job) {
-    bool used = job->shape.ndim > 0 && job->window.border[0] == GIMG_BORDER_CONSTANT;
-    return !used || !isnan(job->fill) || dtype_kind(job->dtype) == 'f' ||
-           fail(PyExc_ValueError, "cval must be a number for an image of %s, not NaN",
-                dtype_name(job->dtype));
 }
 
 static PyObject *medfilt2(median_filter *self, PyObject *args, PyObject *kwargs) {
@@ -141,13 +130,8 @@ static PyObject *medfilt2(median_filter *self, PyObject *args, PyObject *kwargs)
     if (PyArg_ParseTupleAndKeywords(args, kwargs, "O|O:medfilt2", keywords, &image, &output) &&
         view_open(&in, image, "image") && require_real(in.layout.dtype, "image") &&
         require_shape(&in.layout.shape, "image", &self->base.shape) &&
-        view_open_output(&out, output, "output")) {
-        gimg_median_job job = self->job;
-        job.dtype = in.layout.dtype;
-        if (check_fill(&job))
-            result = run_call(&(call){&gimg_median, &job, &in, NULL, &out, job.dtype, job.shape,
-                                      self->cpu_nanoseconds, self->base.cuda_options});
-    }
+        view_open_output(&out, output, "output"))
+        result = run_median(self->job, &in, &out, in.layout.dtype, self->base.cuda_options);
     view_close(&in);
     view_close(&out);
     return result;

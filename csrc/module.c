@@ -48,7 +48,9 @@ static int exec_module(PyObject *module) {
                                    distance_kernel_functions,
                                    dtype_functions,
                                    inf_convolution_functions,
-                                   pad_functions};
+                                   ndimage_functions,
+                                   pad_functions,
+                                   rank_filter_functions};
     for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

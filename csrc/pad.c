@@ -113,8 +113,14 @@ PyObject *run_padding(const padding_rule *rule, const view *in, const view *out,
         if (!make_fill(job.dtype, rule->constants[i / 2][i % 2], &job.fill[i / 2][i % 2]))
             return NULL;
     // No transfer can pay for itself: it moves the same bytes, and more slowly.
-    return run_call(
-        &(call){&gimg_pad, &job, in, NULL, out, job.dtype, job.padded, 0, cuda_options});
+    return run_call(&(call){.operation = &gimg_pad,
+                            .job = &job,
+                            .in = in,
+                            .out = out,
+                            .dtype = job.dtype,
+                            .shape = job.padded,
+                            .cpu_nanoseconds = 0,
+                            .cuda_options = cuda_options});
 }
 
 static PyObject *pad_function(PyObject *module, PyObject *args, PyObject *kwargs) {

@@ -95,6 +95,20 @@ bool view_open_output(view *array, PyObject *object, const char *name) {
     return true;
 }
 
+bool view_open_output_or_dtype(view *array, PyObject *object, const char *name, gimg_dtype *dtype) {
+    if (!is_given(object))
+        return true;
+    int is_array = PyType_Check(object)    ? 0
+                   : PyArray_Check(object) ? 1
+                                           : is_device_array(object, name);
+    if (is_array <= 0)
+        return is_array == 0 && parse_dtype(object, name, dtype);
+    if (!view_open_output(array, object, name))
+        return false;
+    *dtype = array->layout.dtype;
+    return true;
+}
+
 void view_close(view *array) {
     Py_CLEAR(array->host);
 }

@@ -17,6 +17,8 @@ typedef struct {
 bool view_open(view *array, PyObject *object, const char *name);
 // Takes None for an absent output. Otherwise the object must be a writable array as it is.
 bool view_open_output(view *array, PyObject *object, const char *name);
+// Also takes a dtype in place of an array. Sets `dtype` unless the output is absent.
+bool view_open_output_or_dtype(view *array, PyObject *object, const char *name, gimg_dtype *dtype);
 void view_close(view *array);
 
 static inline bool view_on_device(const view *array) {

@@ -1,6 +1,6 @@
 """Exact median filtering, min-plus convolution, padding and affine resampling, on GPU and CPU."""
 
-from gimg import _core, _hooks
+from gimg import _core, _hooks, ndimage
 from gimg._core import (
     CudaError,
     DeviceArray,
@@ -30,6 +30,7 @@ __all__ = [
     "dtype_sup",
     "inf_convolution",
     "info",
+    "ndimage",
     "options",
     "pad",
 ]

@@ -192,6 +192,20 @@ typedef struct {
 } gimg_resample_job;
 extern const gimg_operation gimg_resample;
 
+// Conversion ----------------------------------------------------------------------------------
+
+// Casts between dense buffers of real dtypes that do not overlap. To an integer, a float drops its
+// fraction, and what does not fit wraps. Bool is whether that leaves a byte other than 0.
+typedef struct {
+    void *to;
+    const void *from;
+    gimg_dtype to_dtype, from_dtype;
+    int64_t count; // at least 1
+} gimg_conversion;
+
+gimg_status gimg_convert_on_cpu(const gimg_conversion *conversion, int threads);
+gimg_status gimg_convert(const gimg_conversion *conversion, gimg_stream stream);
+
 // The CUDA runtime ----------------------------------------------------------------------------
 // These act on the calling thread's current device, and wait for it only where they say so.
 

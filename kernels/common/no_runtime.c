@@ -1,4 +1,4 @@
-// Takes the place of runtime.c and copy.cu in a build without CUDA: every request is refused.
+// Takes the place of runtime.c and the .cu files in a build without CUDA: every request is refused.
 #include "gimg.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -32,3 +32,4 @@ REFUSE(gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream))
 REFUSE(gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream))
+REFUSE(gimg_convert(const gimg_conversion *conversion, gimg_stream stream))

@@ -1,0 +1,115 @@
+#include "ndimage.h"
+#include "arguments.h"
+#include "call.h"
+#include "dtypes.h"
+
+static const choice modes[] = {
+    {"reflect", GIMG_BORDER_REFLECT},
+    {"constant", GIMG_BORDER_CONSTANT},
+    {"nearest", GIMG_BORDER_NEAREST},
+    {"mirror", GIMG_BORDER_MIRROR},
+    {"wrap", GIMG_BORDER_WRAP},
+    {"grid-mirror", GIMG_BORDER_REFLECT},
+    {"grid-constant", GIMG_BORDER_CONSTANT},
+    {"grid-wrap", GIMG_BORDER_WRAP},
+    {NULL, 0},
+};
+
+// Keeps the message of the TypeError or ValueError being raised. Always false.
+static bool raise_as_runtime_error(void) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_ValueError))
+        return false;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    PyErr_Format(PyExc_RuntimeError, "%S", error);
+    Py_XDECREF(type);
+    Py_XDECREF(error);
+    Py_XDECREF(traceback);
+    return false;
+}
+
+bool open_filter_input(view *in, PyObject *input) {
+    if (view_open(in, input, "input"))
+        return require_real(in->layout.dtype, "input");
+    bool is_runtime_error =
+        in->host && (PyArray_ISOBJECT(in->host) || PyArray_TYPE(in->host) == NPY_LONGDOUBLE);
+    return is_runtime_error && raise_as_runtime_error();
+}
+
+bool open_filter_output(view *out, PyObject *output, const view *in, gimg_dtype *dtype) {
+    *dtype = in->layout.dtype;
+    if (!view_open_output_or_dtype(out, output, "output", dtype))
+        return false;
+    return (require_real(*dtype, "output") &&
+            (!out->object || require_shape(&out->layout.shape, "output", &in->layout.shape))) ||
+           raise_as_runtime_error();
+}
+
+static bool parse_axis(PyObject *origin, PyObject *mode_name, int axis, gimg_window *window) {
+    const choice *mode = modes;
+    int64_t shift = 0, lowest = -(window->extent[axis] / 2);
+    int64_t highest = lowest + window->extent[axis] - 1;
+    if (!parse_integer(origin, "origin", INT64_MIN, &shift))
+        return false;
+    if (shift < lowest || shift > highest)
+        return fail(PyExc_ValueError,
+                    "invalid origin: on axis %d it must be from %lld to %lld, not %.200R", axis,
+                    (long long)lowest, (long long)highest, origin);
+    if (!parse_choice(mode_name, "mode", modes, &mode))
+        return raise_as_runtime_error();
+    window->before[axis] = shift - lowest;
+    window->border[axis] = mode->value;
+    return true;
+}
+
+static bool is_mask_of(PyObject *object, const gimg_shape *extent) {
+    PyArrayObject *mask = (PyArrayObject *)object;
+    return PyArray_Check(object) && PyArray_ISBOOL(mask) && PyArray_IS_C_CONTIGUOUS(mask) &&
+           PyArray_SIZE(mask) == gimg_count(extent) && PyArray_CountNonzero(mask) > 0;
+}
+
+bool parse_filter_window(PyObject *object, int ndim, gimg_window *window,
+                         const uint8_t **footprint) {
+    PyObject *sizes, *origins, *mode_names, *mask;
+    gimg_shape extent;
+    if (!PyArg_ParseTuple(object, "OO!O!O", &sizes, &PyTuple_Type, &origins, &PyTuple_Type,
+                          &mode_names, &mask) ||
+        !parse_shape(sizes, "the window", &extent))
+        return false;
+    if (extent.ndim != ndim || PyTuple_Size(origins) != ndim || PyTuple_Size(mode_names) != ndim ||
+        (is_given(mask) && !is_mask_of(mask, &extent)))
+        return fail(PyExc_ValueError, "%.200R is no window for an input of %d axes", object, ndim);
+    if (!make_window(&extent, "size or footprint", ndim, GIMG_BORDER_REFLECT, window))
+        return false;
+    for (int axis = 0; axis < ndim; axis++)
+        if (!parse_axis(PyTuple_GetItem(origins, axis), PyTuple_GetItem(mode_names, axis), axis,
+                        window))
+            return false;
+    *footprint = is_given(mask) ? PyArray_DATA((PyArrayObject *)mask) : NULL;
+    return true;
+}
+
+static PyObject *open_input(PyObject *module, PyObject *input) {
+    view in = {0};
+    PyObject *pair =
+        open_filter_input(&in, input)
+            ? Py_BuildValue("Oi", in.host ? (PyObject *)in.host : input, in.layout.shape.ndim)
+            : NULL;
+    view_close(&in);
+    return pair;
+}
+
+static PyObject *read_argument(PyObject *module, PyObject *args) {
+    PyObject *object;
+    const char *name;
+    return PyArg_ParseTuple(args, "Os", &object, &name) ? (PyObject *)read_to_host(object, name)
+                                                        : NULL;
+}
+
+PyMethodDef ndimage_functions[] = {
+    {"_open_input", open_input, METH_O, "A filter's input as an array, and its number of axes."},
+    {"_read_to_host", read_argument, METH_VARARGS,
+     "The values of a named argument, from the host or the device, as a NumPy array."},
+    {NULL},
+};

@@ -1,0 +1,56 @@
+"""SciPy's forms of an input, of `axes`, and of an argument that is given per axis."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from gimg import _core
+
+
+def open_input(input: Any) -> tuple[Any, int]:
+    """The input as a host or device array, and its number of axes."""
+    ndim = getattr(input, "ndim", None)  # cheaper than a device array's interface
+    return (input, ndim) if type(ndim) is int else _core._open_input(input)
+
+
+def as_integer(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} {value!r} cannot be interpreted as an integer") from None
+
+
+def _is_sequence(value: Any) -> bool:
+    return not isinstance(value, (int, str)) and np.iterable(value)
+
+
+def check_axes(axes: Any, ndim: int) -> tuple[int, ...]:
+    """The axes to work on, counted from 0, in the order given."""
+    if axes is None:
+        return tuple(range(ndim))
+    if not _is_sequence(axes):
+        if not np.isscalar(axes) and not hasattr(axes, "__index__"):
+            raise ValueError(f"axes must be an integer, integers or None, not {axes!r}")
+        axes = (axes,)
+    given = [as_integer(axis, "axis") for axis in axes]
+    for axis in given:
+        if not -ndim <= axis < ndim:
+            raise ValueError(f"axis {axis} is out of range for an input of {ndim} axes")
+    counted = tuple(axis % ndim for axis in given)
+    if len(set(counted)) < len(counted):
+        raise ValueError(f"axes must be unique, not {axes!r}")
+    return counted
+
+
+def per_axis(value: Any, name: str, count: int) -> tuple[Any, ...]:
+    """One value for each of `count` axes, from one for all or a sequence."""
+    if not _is_sequence(value):
+        return (value,) * count
+    values = tuple(value)
+    if len(values) != count:
+        raise RuntimeError(
+            f"{name}: a sequence argument must have length equal to input rank, or to len(axes), "
+            f"which is {count}; not {value!r}"
+        )
+    return values

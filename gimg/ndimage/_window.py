@@ -1,0 +1,73 @@
+"""Turns a filter's size, footprint, mode, origin and axes into one window over all axes."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gimg import _core
+from gimg.ndimage._arguments import as_integer, check_axes, per_axis
+
+
+class Window(NamedTuple):
+    """gimg._core reads these by position, and checks the origins and the modes."""
+
+    extent: tuple[int, ...]
+    origins: tuple[Any, ...]
+    modes: tuple[Any, ...]
+    mask: NDArray[np.bool_] | None  # in C order; None for a box
+
+    @property
+    def taps(self) -> int:
+        return math.prod(self.extent) if self.mask is None else int(np.count_nonzero(self.mask))
+
+
+def _box_extent(size: Any, count: int) -> tuple[int, ...]:
+    if size is None:
+        raise RuntimeError("no footprint or filter size provided")
+    extent = tuple([as_integer(side, "size") for side in per_axis(size, "size", count)])
+    if extent and min(extent) < 1:
+        error = ValueError if min(extent) < 0 else RuntimeError
+        raise error(f"size must be at least 1 on each axis, not {size!r}")
+    return extent
+
+
+def _read_mask(footprint: Any, count: int) -> NDArray[np.bool_]:
+    mask = np.asarray(_core._read_to_host(footprint, "footprint"), bool, order="C")
+    if mask.ndim != count:
+        raise RuntimeError(f"footprint.ndim ({mask.ndim}) must match len(axes) ({count})")
+    if not np.count_nonzero(mask):
+        raise RuntimeError(f"footprint must have some True, and has none in shape {mask.shape}")
+    return mask
+
+
+def _spread(values: Iterable[Any], axes: Iterable[int], ndim: int, other: Any) -> tuple[Any, ...]:
+    spread = [other] * ndim
+    for axis, value in zip(axes, values, strict=True):
+        spread[axis] = value
+    return tuple(spread)
+
+
+def make_window(ndim: int, size: Any, footprint: Any, mode: Any, origin: Any, axes: Any) -> Window:
+    """Called by the public function itself, so that the warning names its caller."""
+    chosen = check_axes(axes, ndim)
+    count = len(chosen)
+    if footprint is None:
+        mask, extent = None, _box_extent(size, count)
+    else:
+        if size is not None:
+            warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=3)
+        mask = _read_mask(footprint, count)
+        extent = mask.shape
+    origins, modes = per_axis(origin, "origin", count), per_axis(mode, "mode", count)
+    # As in SciPy, the order of `axes` never turns the window, and orders the origins only if some
+    # axis is left out.
+    if count < ndim:
+        extent = _spread(extent, sorted(chosen), ndim, 1)
+        origins = _spread(origins, chosen, ndim, 0)
+    if axes is not None:
+        modes = _spread(modes, chosen, ndim, mode if isinstance(mode, str) else "reflect")
+    return Window(extent, origins, modes, mask)

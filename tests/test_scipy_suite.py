@@ -1,0 +1,60 @@
+"""Runs SciPy's own ndimage tests on gimg.ndimage, in a process where SciPy may be patched."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import scipy
+from numpy.lib import NumpyVersion
+
+import gimg
+
+SCIPY = Path(scipy.__file__).parent
+TESTS = SCIPY / "ndimage" / "tests"
+FEWEST_CASES = 250
+MODE_PER_AXIS = "it expects a mode per axis to be refused, and gimg takes one"
+# A case, and the difference in docs/ndimage.md that makes it fail. SciPy 1.18 split this test.
+EXPECTED_FAILURES = (
+    {"test_filters.py::TestNdimageFilters::test_rank08_1[numpy]": MODE_PER_AXIS}
+    if NumpyVersion(scipy.__version__) >= "1.18.0"
+    else {"test_filters.py::TestNdimageFilters::test_rank08[numpy]": MODE_PER_AXIS}
+)
+
+
+def modules_that_may_reach_gimg():
+    return [
+        path
+        for path in sorted(TESTS.glob("test_*.py"))
+        if any(name.encode() in path.read_bytes() for name in gimg.ndimage.__all__)
+    ]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_scipy_suite(request, tmp_path, device):
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+    report, settings = tmp_path / "outcomes.json", tmp_path / "pytest.ini"
+    settings.write_text("[pytest]\n")
+    paths = [Path(gimg.__file__).parents[1], Path(__file__).parent, *sys.path]
+    environment = os.environ | {
+        "GIMG_DEVICE": device,
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "PYTEST_ADDOPTS": "",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "SCIPY_HYPOTHESIS_PROFILE": "deterministic",
+    }
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--capture=sys", "-c", settings]
+    command += ["-p", "scipy_plugin", "-p", "no:cacheprovider", f"--outcomes={report}"]
+    command += [f"--rootdir={TESTS}", f"--confcutdir={SCIPY}", *modules_that_may_reach_gimg()]
+    run = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    print(run.stdout, run.stderr)
+    assert run.returncode in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+
+    outcomes = json.loads(report.read_text())
+    print(f"{len(outcomes)} of SciPy {scipy.__version__}'s cases reached gimg")
+    failures = {case for case, outcome in outcomes.items() if outcome.startswith("failed")}
+    assert failures == EXPECTED_FAILURES.keys()
+    assert list(outcomes.values()).count("passed") >= FEWEST_CASES
