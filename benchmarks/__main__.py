@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from benchmarks import report
+from benchmarks import report, sweep_report
 
 
 def main() -> None:
@@ -28,6 +28,8 @@ def main() -> None:
                 report.save(machine(), {name: row}, list(WORKLOADS))
     if not arguments.quick:
         report.update_page()
+    if arguments.docs:
+        sweep_report.update_page()
 
 
 main()

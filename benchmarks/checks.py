@@ -6,8 +6,6 @@ import cupy
 import numpy as np
 from scipy import ndimage
 
-SAMPLED_TAPS = 2**26
-
 
 def _sample(shape: tuple[int, ...], count: int) -> Any:
     """Random positions, as (axis, position). On each axis, a fifth lie near an end."""
@@ -23,11 +21,11 @@ def _require(holds: Any) -> None:
         raise AssertionError("gimg's result is wrong")
 
 
-def median(result: Any, image: Any, mask: Any, threshold: float | None) -> None:
-    """Sorts the windows, reflected, of a sample of pixels."""
+def median(result: Any, image: Any, mask: Any, threshold: float | None, taps: int = 2**26) -> None:
+    """Sorts the windows, reflected, of a sample of pixels that has about `taps` in all."""
     mask = mask.reshape((1,) * (image.ndim - mask.ndim) + mask.shape)
     offsets = np.argwhere(mask) - np.array(mask.shape) // 2
-    points = cupy.asarray(_sample(image.shape, min(SAMPLED_TAPS // len(offsets), 200_000)))
+    points = cupy.asarray(_sample(image.shape, min(taps // len(offsets), 200_000)))
     indices = []
     for axis, size in enumerate(image.shape):
         phase = (points[axis, :, None] + cupy.asarray(offsets[:, axis])) % (2 * size)

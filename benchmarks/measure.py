@@ -24,14 +24,18 @@ def _time_peer(workload: Workload, name: str) -> float | None:
         return None
 
 
+def copy_time(image: Any) -> float:
+    spare = cupy.empty_like(image)
+    return round(milliseconds(lambda: cupy.copyto(spare, image)), 4)
+
+
 def measure(workload: Workload, peers: Collection[str]) -> dict[str, Any]:
     """Times in milliseconds, and the algorithm that ran."""
     workload.check(workload.run())
-    spare = cupy.empty_like(workload.image)
     row = {
         "algorithm": _core._last_algorithm(),
         "gimg": round(milliseconds(workload.run), 4),
-        "copy": round(milliseconds(lambda: cupy.copyto(spare, workload.image)), 4),
+        "copy": copy_time(workload.image),
     }
     times = {name: _time_peer(workload, name) for name in workload.peers if name in peers}
     return row | {name: time for name, time in times.items() if time}

@@ -44,6 +44,10 @@ def table() -> str:
     return "\n".join(lines + [table_row(name, row) for name, row in results["rows"].items()])
 
 
+def replace_section(name: str, text: str) -> None:
+    between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+    PAGE.write_text(re.sub(between_marks, lambda _: text + "\n", PAGE.read_text()))
+
+
 def update_page() -> None:
-    between_marks = r"(?s)(?<=<!-- table -->\n).*?(?=<!-- end -->)"
-    PAGE.write_text(re.sub(between_marks, lambda _: table() + "\n", PAGE.read_text()))
+    replace_section("table", table())

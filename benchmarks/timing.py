@@ -7,7 +7,6 @@ import cupy
 
 MAX_QUEUED = 20
 RUN_MILLISECONDS = 20
-RUNS = 5
 
 
 def _run(call: Callable[[], object], count: int) -> float:
@@ -22,11 +21,11 @@ def _run(call: Callable[[], object], count: int) -> float:
     return cupy.cuda.get_elapsed_time(start, stop) / count
 
 
-def milliseconds(call: Callable[[], object]) -> float:
+def milliseconds(call: Callable[[], object], runs: int = 5) -> float:
     """The median time of a call, queued back to back after a warm-up."""
     call()
     estimate = _run(call, 1)
     if estimate > RUN_MILLISECONDS:
         return estimate
     count = min(int(RUN_MILLISECONDS / estimate), MAX_QUEUED)
-    return statistics.median(_run(call, count) for _ in range(RUNS))
+    return statistics.median(_run(call, count) for _ in range(runs))

@@ -134,13 +134,20 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"median {dtype} {side}x{side}": partial(box_median, dtype, side, side)
         for dtype, sides in {
-            "float32": (3, 5, 7),
-            "uint16": (3, 5, 7),
+            "float32": (3, 5, 7, 9, 15, 31),
+            "uint16": (3, 5, 7, 15, 31),
             "uint8": (3, 5),
             "float64": (5,),
         }.items()
         for side in sides
     },
+    "median float32 1x51": partial(box_median, "float32", 1, 51),
+    "median float32 51x1": partial(box_median, "float32", 51, 1),
+    "median float32 disc5": lambda: median(
+        noise(IMAGE, "float32"), np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
+    ),
+    "median float32 3x3x3": partial(box_median, "float32", 3, 3, 3),
+    "median float32 5x5x5": partial(box_median, "float32", 5, 5, 5),
     "median uint16 stack threshold": lambda: median(
         noise((32, 2048, 2048), "uint16"), np.ones((3, 3), bool), 5000
     ),

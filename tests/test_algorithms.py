@@ -11,7 +11,7 @@ from support import assert_same, noise
 
 
 def median(shape, footprint, dtype="float32"):
-    apply = gimg.MedianFilter(shape, footprint)
+    apply = gimg.MedianFilter(shape, np.ones(footprint, bool))
     return shape, dtype, apply, lambda image: references.median(image, footprint)
 
 
@@ -36,7 +36,11 @@ def quarter_turn(side):
 
 
 CASES = [
-    *(median((20, 70), (side, side)) for side in (3, 5, 7)),
+    *(median((20, 70), (side, side)) for side in range(2, 17)),
+    *(median((4, 8, 40), (side,) * 3) for side in (3, 5)),
+    *(median((3, 70), (1, 2**power)) for power in range(1, 7)),
+    median((20, 30), (3, 5)),
+    median((2, 3), (257, 257), "uint8"),
     median((3, 4, 5, 6), (3, 3, 3, 3)),
     minplus((20, 70), "float32"),
     minplus((20, 70), "int64"),

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 
 import numpy as np
@@ -16,23 +17,98 @@ SHAPES = [(1, 1), (2, 3), (31, 63), (32, 64), (33, 65), (3, 20, 66), (73, 208), 
 
 
 def check(backend, image, footprint, mode="reflect", cval=0):
+    if isinstance(footprint, tuple):
+        footprint = np.ones(footprint, bool)  # as sizes, even ones are refused
     result = backend.run(gimg.MedianFilter(image.shape, footprint, mode, cval=cval), image)
     assert_same(result, references.median(image, footprint, mode, cval))
 
 
-@pytest.mark.parametrize("side", [3, 5, 7])
+@pytest.mark.parametrize("side", [2, 3, 4, 5, 6, 7])
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
 def test_networks_around_their_tile(backend, rng, side, dtype):
     for shape in SHAPES:
         check(backend, noise(rng, shape, dtype, 0.1), (side, side), rng.choice(MODES), cval=7)
-        backend.assert_ran(f"median/network_1x{side}x{side}")
+        backend.assert_ran(f"median/box_1x{side}x{side}")
+
+
+@pytest.mark.parametrize("side", range(8, 16))
+@pytest.mark.parametrize("dtype", KEY_WIDTHS[:3])
+def test_large_networks(backend, rng, side, dtype):
+    for shape in (31, 63), (33, 65), (72, 140):
+        check(backend, noise(rng, shape, dtype, 0.1), (side, side), rng.choice(MODES), cval=7)
+        backend.assert_ran(f"median/box_1x{side}x{side}")
+
+
+@pytest.mark.parametrize(
+    ("side", "dtype"), [(3, "float64"), *itertools.product((3, 5), KEY_WIDTHS[:3])]
+)
+def test_cubes_around_their_tile(backend, rng, side, dtype):
+    # Tiles are 4 x 8 x 64.
+    for shape in (3, 7, 63), (4, 8, 64), (2, 5, 9, 65), (10, 18, 136), (10, 18, 139):
+        check(backend, noise(rng, shape, dtype, 0.1), (side,) * 3, rng.choice(MODES), cval=7)
+        backend.assert_ran(f"median/box_{side}x{side}x{side}")
+
+
+@pytest.mark.parametrize("length", [2, 3, 4, 7, 8, 15, 16, 21, 31, 32, 51, 63, 64, 127])
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_lines_along_each_axis(backend, rng, length, dtype):
+    # A block does 32 stretches of 128.
+    for shape, axis in ((127,), 0), ((33, 128), 1), ((2, 129, 17), 1), ((400, 3), 0), ((20, 9), 0):
+        footprint = tuple(length if each == axis else 1 for each in range(len(shape)))
+        check(backend, noise(rng, shape, dtype, 0.1), footprint, rng.choice(MODES), cval=7)
+        if length < 64 or dtype != "float64":
+            backend.assert_ran(f"median/line_{2 ** length.bit_length() - 1}")
+
+
+@pytest.mark.parametrize("taps", [1, 7, 8, 9, 16, 17, 32])
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_footprints_of_few_taps(backend, rng, taps, dtype):
+    mask = rng.permutation(np.arange(42) < taps).reshape(2, 3, 7)
+    check(backend, noise(rng, (3, 7, 45), dtype, 0.1), mask, rng.choice(MODES), cval=7)
+    backend.assert_ran("median/sorting")
+
+
+DISC = np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
+LARGE_FOOTPRINTS = {
+    "disc": ((70, 75), DISC),
+    "ring": ((30, 31), ~DISC),
+    "even": ((33, 40), (16, 16)),
+    "wide": ((2, 20, 50), (3, 40)),
+    "tall": ((90, 7), (33, 2)),
+    "long line": ((2, 700), (1, 201)),
+    "long column": ((300, 3), (150, 1)),
+    "cube": ((9, 10, 20), (7, 7, 7)),
+    "colour": ((20, 25, 3), (7, 7, 1)),
+    "beyond the image": ((5, 6), (31, 31)),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_FOOTPRINTS)
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_large_footprints(backend, rng, name, dtype):
+    shape, footprint = LARGE_FOOTPRINTS[name]
+    check(backend, noise(rng, shape, dtype, 0.1), footprint, rng.choice(MODES), cval=7)
+    backend.assert_ran("median/sliding")
+
+
+def test_sliding_over_flat_and_smooth_images(backend):
+    y, x = np.indices((50, 60), "float32")
+    for image in 0 * x, y, -x, np.sin(x / 7) * y, (x > y).astype("float32"):
+        check(backend, image, DISC)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_window_beyond_shared_memory(backend, rng, dtype):
+    mask = rng.random((257, 259)) < 0.02
+    check(backend, noise(rng, (9, 11), dtype, 0.1), mask, "wrap")
+    backend.assert_ran("median/sliding_in_scratch")
 
 
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("mode", MODES)
 def test_every_dtype_and_mode(backend, rng, dtype, mode):
     image = noise(rng, (21, 37), dtype, 0.3)
-    for footprint in (3, 3), (3, 5), rng.random((4, 5)) < 0.7:
+    for footprint in (3, 3), (1, 5), (5, 7), rng.random((4, 5)) < 0.7:
         check(backend, image, footprint, mode, cval=1)
 
 
@@ -73,7 +149,7 @@ def test_nan_keeps_its_bits(backend):
 
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("abs_diff", [False, True])
-@pytest.mark.parametrize("footprint", [(3, 3), (3, 5)])
+@pytest.mark.parametrize("footprint", [(3, 3), (3, 5), (1, 5), (5, 7)])
 def test_thresholds(backend, rng, dtype, abs_diff, footprint):
     wide = noise(rng, (9, 30), dtype, 0.3)
     # Close values land on the threshold itself.
@@ -93,7 +169,7 @@ def test_abs_diff_without_a_threshold_is_the_median(backend, rng):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("footprint", [(3, 3), (5, 3), (1, 9)])
+@pytest.mark.parametrize("footprint", [(3, 3), (5, 3), (1, 9), (5, 7)])
 def test_omitting_nan(backend, rng, dtype, footprint):
     image = noise(rng, (40, 200), dtype)
     image[:20, :50] = noise(rng, (20, 50), dtype, 0.6)

@@ -56,7 +56,7 @@ __global__ void bisect(ARGUMENTS Arguments args) {
         else
             low = census.lowest_above;
     }
-    median_finish(&rule, args.in, args.out, pixel, low);
+    median_finish(&rule, args.in, args.out, pixel, low, rule.item_size);
 }
 
 } // namespace

@@ -9,9 +9,10 @@ typedef struct {
     gimg_dtype dtype;
     int item_size;
     gimg_keying keying;
-    uint64_t fill_key;
+    uint64_t fill_bits;
     int taps; // in the footprint
     gimg_rank rank;
+    int position;             // of the wanted value in a window with nothing omitted
     uint64_t highest_counted; // greater keys are omitted
     bool omit_nan;
     gimg_replace replace;
@@ -19,11 +20,62 @@ typedef struct {
     __int128 keep_from, keep_upto; // integers are kept where pixel - median lies within these
 } median_rule;
 
+// For the sliding algorithms: a tile of outputs, and the region of pixels that it reads.
+//
+// Their table is the footprint's offsets in the region, in rising order; then, for one step along
+// slide_axis, pairs of an offset that leaves the window and one that enters it.
 typedef struct {
+    int tile[GIMG_MAX_AXES], size[GIMG_MAX_AXES];
+    int64_t stride[GIMG_MAX_AXES];
+    int64_t pixels, tiles;
+    int slide_axis, edge_taps;
+    // On a GPU:
+    int blocks, threads;
+    int segment; // outputs in one slide
+    bool in_scratch;
+} median_region;
+
+enum {
+    MEDIAN_MAX_THREADS = 1024,
+    MEDIAN_GROUP = 8,          // sorted pixels that are walked at once
+    MEDIAN_COUNTS_PITCH = 257, // a warp's counts of digits, padded against bank conflicts
+    MEDIAN_FEW_TAPS = 32,
+    MEDIAN_STRETCH = 128, // outputs along a line
+};
+
+GIMG_INLINE int64_t median_padded_pixels(const median_region *region) {
+    return (region->pixels + 32) & ~31;
+}
+
+// Two indices and a byte for each pixel.
+GIMG_INLINE size_t median_region_bytes(const median_region *region, int index_size) {
+    return median_padded_pixels(region) * (2 * index_size + 1);
+}
+
+GIMG_INLINE size_t median_sort_bytes(const median_region *region) {
+    return (size_t)region->threads / 32 * (MEDIAN_COUNTS_PITCH + 1) * 4;
+}
+
+// For a window along one axis. Lines are cut into stretches.
+typedef struct {
+    int64_t size;
+    int extent, before;
+    gimg_border border;
+    gimg_divider by_stride, by_stretches; // the second: in one line
+    int64_t stretches;
+} median_line;
+
+typedef struct median_setup {
     median_rule rule;
     gimg_stencil stencil;
-    int run_count; // the table lists the footprint's runs
+    // The general kernels read the footprint's runs: from here if it has few taps, else the table.
+    int run_count;
+    gimg_run few_runs[MEDIAN_FEW_TAPS];
+    gimg_status (*network)(const struct median_setup *setup, const gimg_buffers *buffers);
     gimg_tiling tiling;
+    median_line line;
+    median_region region;
+    bool repairs; // a network omits nothing, so sliding then redoes the tiles where that matters
 } median_setup;
 
 // The position of the wanted value among `count` sorted ones.
@@ -56,8 +108,7 @@ GIMG_INLINE bool median_replaces_float(const median_rule *rule, uint64_t pixel_b
 
 // Writes the result for one pixel, given the key selected from its window.
 GIMG_INLINE void median_finish(const median_rule *rule, const void *in, void *out, int64_t index,
-                               uint64_t key) {
-    int size = rule->item_size;
+                               uint64_t key, int size) {
     uint64_t result = gimg_from_key(key, size, &rule->keying);
     if (rule->replace != GIMG_REPLACE_ALL) {
         uint64_t pixel = gimg_load_bits(in, index, size);
@@ -76,11 +127,23 @@ GIMG_INLINE void median_finish(const median_rule *rule, const void *in, void *ou
     gimg_store_bits(out, index, size, result);
 }
 
-GIMG_INLINE uint64_t median_key_at(const median_rule *rule, const void *in, int64_t index) {
-    return index == GIMG_OUTSIDE ? rule->fill_key
-                                 : gimg_to_key(gimg_load_bits(in, index, rule->item_size),
-                                               rule->item_size, &rule->keying);
+GIMG_INLINE uint64_t median_bits_at(const median_rule *rule, const void *in, int64_t index,
+                                    int size) {
+    return index == GIMG_OUTSIDE ? rule->fill_bits : gimg_load_bits(in, index, size);
 }
 
+GIMG_INLINE uint64_t median_key_at(const median_rule *rule, const void *in, int64_t index) {
+    return gimg_to_key(median_bits_at(rule, in, index, rule->item_size), rule->item_size,
+                       &rule->keying);
+}
+
+GIMG_EXTERN void median_choose_cpu_region(median_setup *setup);
+// Fails for a window that spans more than the last three axes.
+GIMG_EXTERN bool median_choose_gpu_region(median_setup *setup, int shared_bytes);
+GIMG_EXTERN gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint,
+                                         gimg_plan *plan);
+
 GIMG_EXTERN gimg_status median_on_cpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status median_by_sorting(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status median_by_sliding(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_bisection(const void *setup, const gimg_buffers *buffers);

@@ -1,29 +1,42 @@
 #include "common/plan.h"
 #include "median/median.h"
 
-#define NETWORK(name, ...) gimg_status median_##name(const void *, const gimg_buffers *);
+#define NETWORK(name, ...) gimg_status median_##name(const median_setup *, const gimg_buffers *);
 #include "networks.inc"
 #undef NETWORK
 
-enum { CPU, BISECTION, FIRST_NETWORK };
+typedef struct {
+    gimg_status (*launch)(const median_setup *setup, const gimg_buffers *buffers);
+    int widest_item;
+    int window[3], tile[2]; // a line has one size in each
+} network;
+
+static const network networks[] = {
+#define NETWORK(name, ...) {GIMG_LAUNCHER(median_##name), __VA_ARGS__},
+#include "networks.inc"
+#undef NETWORK
+};
+
+enum { CPU, SORTING, SLIDING, SLIDING_IN_SCRATCH, BISECTION, FIRST_NETWORK };
+static gimg_status run_network(const void *any_setup, const gimg_buffers *buffers);
+
 static const gimg_algorithm algorithms[] = {
     [CPU] = {"median/cpu", median_on_cpu},
+    [SORTING] = {"median/sorting", GIMG_LAUNCHER(median_by_sorting)},
+    [SLIDING] = {"median/sliding", GIMG_LAUNCHER(median_by_sliding)},
+    [SLIDING_IN_SCRATCH] = {"median/sliding_in_scratch", GIMG_LAUNCHER(median_by_sliding)},
     [BISECTION] = {"median/bisection", GIMG_LAUNCHER(median_by_bisection)},
-#define NETWORK(name, ...) {"median/" #name, GIMG_LAUNCHER(median_##name)},
+#define NETWORK(name, ...) {"median/" #name, run_network},
 #include "networks.inc"
 #undef NETWORK
     {NULL, NULL},
 };
 
-static const struct {
-    int window[3];
-    int tile_depth, tile_height;
-    int widest_item;
-} networks[] = {
-#define NETWORK(name, z, y, x, ...) {{z, y, x}, __VA_ARGS__},
-#include "networks.inc"
-#undef NETWORK
-};
+static gimg_status run_network(const void *any_setup, const gimg_buffers *buffers) {
+    const median_setup *setup = any_setup;
+    GIMG_TRY(setup->network(setup, buffers));
+    return setup->repairs ? algorithms[SLIDING].run(setup, buffers) : GIMG_OK;
+}
 
 static void set_threshold(median_rule *rule, gimg_number threshold) {
     if (!gimg_is_integer(rule->dtype)) {
@@ -49,30 +62,83 @@ static median_rule make_rule(const gimg_median_job *job, int window_taps) {
     };
     gimg_item fill =
         gimg_make_item(job->dtype, gimg_is_integer(job->dtype) ? truncl(job->fill) : job->fill, 0);
-    rule.fill_key = median_key_at(&rule, &fill, 0);
+    rule.fill_bits = gimg_load_bits(&fill, 0, rule.item_size);
     rule.highest_counted = rule.omit_nan ? rule.keying.infinity : UINT64_MAX;
     for (int tap = 0; tap < window_taps; tap++)
         rule.taps += !job->footprint || job->footprint[tap];
+    rule.position = median_position(&rule.rank, rule.taps);
     set_threshold(&rule, job->threshold);
     return rule;
 }
 
-static const gimg_algorithm *choose_network(median_setup *setup) {
-    const median_rule *rule = &setup->rule;
+static bool fits_box(const network *box, median_setup *setup) {
     const gimg_stencil *stencil = &setup->stencil;
-    if (rule->omit_nan || rule->taps != stencil->taps ||
-        median_position(&rule->rank, rule->taps) != rule->taps / 2)
-        return NULL;
-    for (size_t i = 0; i < sizeof networks / sizeof *networks; i++) {
-        const int *window = networks[i].window;
-        if (memcmp(window, &stencil->extent[GIMG_Z], sizeof networks[i].window) == 0 &&
-            window[0] * window[1] * window[2] == stencil->taps &&
-            rule->item_size <= networks[i].widest_item &&
-            gimg_make_tiling(stencil, networks[i].tile_depth, networks[i].tile_height,
-                             &setup->tiling))
+    return memcmp(box->window, &stencil->extent[GIMG_Z], sizeof box->window) == 0 &&
+           box->window[0] * box->window[1] * box->window[2] == stencil->taps &&
+           setup->rule.position == stencil->taps / 2 &&
+           gimg_make_tiling(stencil, box->tile[0], box->tile[1], &setup->tiling);
+}
+
+static bool fits_line(const network *line, median_setup *setup) {
+    const gimg_stencil *stencil = &setup->stencil;
+    const int taps = stencil->taps, below = setup->rule.position, half = line->window[0] / 2;
+    if (taps < line->tile[0] || below > half || taps - 1 - below > half)
+        return false;
+    int axis = GIMG_X;
+    int64_t stride = 1;
+    while (stencil->extent[axis] == 1)
+        stride *= stencil->size[axis--];
+    const int64_t size = stencil->size[axis], per_line = gimg_ceil_div(size, MEDIAN_STRETCH);
+    setup->line = (median_line){size,
+                                taps,
+                                stencil->before[axis],
+                                stencil->border[axis],
+                                gimg_make_divider(stride),
+                                gimg_make_divider(per_line),
+                                stencil->pixels / size * per_line};
+    // A short line leaves most of its stretch idle.
+    return stencil->extent[axis] == taps && size >= MEDIAN_STRETCH / 8;
+}
+
+static const gimg_algorithm *choose_network(median_setup *setup) {
+    for (size_t i = 0;
+         setup->rule.taps == setup->stencil.taps && i < sizeof networks / sizeof *networks; i++) {
+        const network *each = &networks[i];
+        if (setup->rule.item_size <= each->widest_item &&
+            (each->window[1] ? fits_box : fits_line)(each, setup)) {
+            setup->network = each->launch;
             return &algorithms[FIRST_NETWORK + i];
+        }
     }
     return NULL;
+}
+
+static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, int shared_bytes,
+                               gimg_plan *plan) {
+    const gimg_algorithm *by_network = choose_network(setup);
+    const bool few_taps = setup->rule.taps <= MEDIAN_FEW_TAPS;
+    plan->algorithm = by_network;
+    if (by_network && !setup->rule.omit_nan)
+        return GIMG_OK;
+
+    if ((by_network || !few_taps) && median_choose_gpu_region(setup, shared_bytes)) {
+        const median_region *region = &setup->region;
+        setup->repairs = by_network != NULL;
+        if (!by_network)
+            plan->algorithm = &algorithms[region->in_scratch ? SLIDING_IN_SCRATCH : SLIDING];
+        if (region->in_scratch)
+            plan->scratch_bytes = region->blocks * median_region_bytes(region, sizeof(uint32_t));
+        return median_list_taps(setup, footprint, plan);
+    }
+
+    plan->algorithm = &algorithms[few_taps ? SORTING : BISECTION];
+    setup->run_count = gimg_find_runs(&setup->stencil, footprint, NULL);
+    gimg_run *runs =
+        few_taps ? setup->few_runs : gimg_new_table(plan, setup->run_count * sizeof *runs);
+    if (!runs)
+        return GIMG_NO_HOST_MEMORY;
+    gimg_find_runs(&setup->stencil, footprint, runs);
+    return GIMG_OK;
 }
 
 static gimg_status plan_median(const void *any_job, const gimg_target *target, gimg_plan *plan) {
@@ -82,15 +148,11 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
         return GIMG_NO_HOST_MEMORY;
     setup->stencil = gimg_make_stencil(&job->shape, &job->window);
     setup->rule = make_rule(job, setup->stencil.taps);
-    if (target->device != GIMG_HOST && (plan->algorithm = choose_network(setup)))
-        return GIMG_OK;
-
-    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : BISECTION];
-    setup->run_count = gimg_find_runs(&setup->stencil, job->footprint, NULL);
-    if (!gimg_new_table(plan, setup->run_count * sizeof(gimg_run)))
-        return GIMG_NO_HOST_MEMORY;
-    gimg_find_runs(&setup->stencil, job->footprint, plan->table);
-    return GIMG_OK;
+    if (target->device != GIMG_HOST)
+        return plan_on_gpu(setup, job->footprint, target->shared_bytes, plan);
+    plan->algorithm = &algorithms[CPU];
+    median_choose_cpu_region(setup);
+    return median_list_taps(setup, job->footprint, plan);
 }
 
 const gimg_operation gimg_median = {plan_median, algorithms};

@@ -12,7 +12,7 @@
 
 constexpr size_t MAX_SHARED_BYTES = 227 * 1024;
 uint4 gimg_shared[MAX_SHARED_BYTES / sizeof(uint4)];
-dim3 threadIdx, blockIdx;
+dim3 threadIdx, blockIdx, blockDim;
 
 // swapcontext() would make a system call at each switch.
 extern "C" void switch_stack(void **from, void *to);
@@ -40,7 +40,7 @@ struct Fibre {
 Fibre fibres[MAX_THREADS];
 alignas(16) void *stacks[MAX_THREADS][STACK_WORDS];
 // Two sets, as a lane may bring its next value before the others have read the last.
-uint32_t exchanged[2][MAX_THREADS];
+uint64_t exchanged[2][MAX_THREADS];
 void *scheduler;
 const std::function<void()> *body;
 bool backwards;
@@ -105,8 +105,8 @@ void block_barrier() {
     yield(AT_BLOCK);
 }
 
-const uint32_t *warp_exchange(uint32_t value) {
-    uint32_t *values = exchanged[fibres[threadIdx.x].exchanges++ % 2];
+const uint64_t *warp_exchange(uint64_t value) {
+    uint64_t *values = exchanged[fibres[threadIdx.x].exchanges++ % 2];
     values[threadIdx.x] = value;
     yield(AT_WARP);
     return values + (threadIdx.x & -WARP);
@@ -115,6 +115,7 @@ const uint32_t *warp_exchange(uint32_t value) {
 void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes,
               const std::function<void()> &kernel) {
     body = &kernel;
+    blockDim.x = threads;
     ASAN_POISON_MEMORY_REGION(gimg_shared, sizeof gimg_shared);
     ASAN_UNPOISON_MEMORY_REGION(gimg_shared, shared_bytes);
     for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {

@@ -27,7 +27,7 @@ struct dim3 {
     explicit dim3(unsigned size = 1) : x(size) {}
 };
 
-extern dim3 threadIdx, blockIdx;
+extern dim3 threadIdx, blockIdx, blockDim;
 
 namespace emulator {
 // One launch runs at a time, with a fibre for each thread of one block at a time.
@@ -35,7 +35,7 @@ void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes,
               const std::function<void()> &kernel);
 void block_barrier();
 // Waits for the warp, and returns the value that each lane brought.
-const uint32_t *warp_exchange(uint32_t value);
+const uint64_t *warp_exchange(uint64_t value);
 [[noreturn]] void abort_kernel(const char *reason);
 
 cudaError_t allow_shared_bytes(const void *kernel, int bytes);
@@ -61,9 +61,16 @@ inline void __syncthreads() {
 inline void __syncwarp() {
     emulator::warp_exchange(0);
 }
-inline uint32_t __shfl_sync(unsigned, uint32_t value, int lane, int width = 32) {
-    unsigned source = (threadIdx.x % 32 & -width) | (lane & (width - 1));
-    return emulator::warp_exchange(value)[source];
+template <class T>
+T __shfl_sync(unsigned, T value, int lane, int width = 32) {
+    return T(emulator::warp_exchange(value)[(threadIdx.x % 32 & -width) | (lane & (width - 1))]);
+}
+inline unsigned __ballot_sync(unsigned, bool vote) {
+    const uint64_t *votes = emulator::warp_exchange(vote);
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++)
+        bits |= unsigned(votes[lane]) << lane;
+    return bits;
 }
 
 // As on a GPU, the forms for floats prefer a number to NaN.
@@ -81,6 +88,9 @@ T atomicAdd(T *address, T value) {
     return (*address += value) - value;
 }
 
+inline int __popc(unsigned word) {
+    return __builtin_popcount(word);
+}
 inline int __ffs(int word) {
     return __builtin_ffs(word);
 }

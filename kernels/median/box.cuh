@@ -5,11 +5,12 @@
 #pragma once
 
 #include "common/tiles.cuh"
+#include "median/comparisons.cuh"
 #include "median/keys.cuh"
 
 template <int WINDOW_Z, int WINDOW_Y, int WINDOW_X, int OUTPUTS_Z, int OUTPUTS_Y, int THREADS_Z,
           int THREADS_Y>
-struct NetworkShape {
+struct BoxShape {
     static constexpr int PLANES = OUTPUTS_Z, ROWS = OUTPUTS_Y; // of one thread
     static constexpr int THREADS_DOWN = THREADS_Y, THREADS = THREADS_Z * THREADS_Y * QUADS_ACROSS;
     static constexpr int DEPTH = THREADS_Z * PLANES, HEIGHT = THREADS_Y * ROWS; // of the block
@@ -23,21 +24,21 @@ struct NetworkShape {
     }
 };
 
-struct NetworkArguments {
+template <class Keys>
+struct BoxArguments {
     median_rule rule;
     gimg_tiling tiling;
+    Comparisons<Keys> comparisons;
     const void *in;
     void *out;
-    uint32_t one = 1, minus_one = ~0U; // unknown to the compiler, so that it does multiply
 };
 
 // What a network runs on: one thread's pixels and results.
 template <class Network, class Keys>
-struct NetworkTile {
+struct BoxTile : Comparisons<Keys> {
     using Word = typename Keys::Word;
 
     const Quad<Word> *pixels;
-    uint32_t one, minus_one;
     Quad<Word> medians[Network::PLANES][Network::ROWS];
 
     // Reads a whole quad, so that the compiler merges four of these into one load.
@@ -47,33 +48,11 @@ struct NetworkTile {
         return quad.at[(Network::LEAD + x) % 4];
     }
     DEVICE_INLINE void keep(int z, int y, int x, Word median) { medians[z][y].at[x] = median; }
-
-    // On Hopper and later, the forms of three compile to one instruction.
-    DEVICE_INLINE Word min(Word a, Word b) const { return Keys::min(a, b); }
-    DEVICE_INLINE Word max(Word a, Word b) const { return Keys::max(a, b); }
-    DEVICE_INLINE Word min(Word a, Word b, Word c) const { return min(min(a, b), c); }
-    DEVICE_INLINE Word max(Word a, Word b, Word c) const { return max(max(a, b), c); }
-    DEVICE_INLINE Word middle(Word a, Word b, Word c, Word lowest, Word highest) const {
-        return a ^ b ^ c ^ lowest ^ highest;
-    }
-
-    // The comparison unit is the limit, so some results come as a + b - other from the multiplier.
-    // The carries between lanes cancel.
-    DEVICE_INLINE uint32_t remaining(uint32_t a, uint32_t b, uint32_t other) const {
-        return multiply_add(other, minus_one, multiply_add(a, one, b));
-    }
-    DEVICE_INLINE Word min_given(Word a, Word b, Word highest) const {
-        return sizeof(Word) == 4 ? remaining(uint32_t(a), uint32_t(b), uint32_t(highest))
-                                 : a ^ b ^ highest;
-    }
-    DEVICE_INLINE Word max_given(Word a, Word b, Word lowest) const {
-        return min_given(a, b, lowest);
-    }
 };
 
 template <class Item, class Network, class Keys>
 DEVICE_INLINE void apply_thresholds(const median_rule &rule, bool is_integer,
-                                    NetworkTile<Network, Keys> &tile) {
+                                    BoxTile<Network, Keys> &tile) {
 #pragma unroll
     for (int i = 0; i < Network::PLANES * Network::ROWS * 4; i++) {
         int z = i / 4 / Network::ROWS, y = i / 4 % Network::ROWS, x = i % 4;
@@ -86,7 +65,7 @@ DEVICE_INLINE void apply_thresholds(const median_rule &rule, bool is_integer,
 
 template <class Network, class Keys>
 __global__ void __launch_bounds__(Network::THREADS)
-    select_by_network(ARGUMENTS NetworkArguments args) {
+    select_in_boxes(ARGUMENTS BoxArguments<Keys> args) {
     using Word = typename Keys::Word;
     constexpr Box box = Network::box();
     constexpr int PASSES = (box.rows() - 1) / (Network::THREADS / box.quads) + 1;
@@ -110,7 +89,7 @@ __global__ void __launch_bounds__(Network::THREADS)
         using Item = decltype(item);
         stage_box<Network::THREADS, PASSES>(
             staged, maps, static_cast<const Item *>(args.in), tiling, corners, Network::box(),
-            Keys::narrow(rule, rule.fill_key),
+            Keys::narrow(rule, gimg_to_key(rule.fill_bits, sizeof(Item), &rule.keying)),
             [&](const auto &items) { return Keys::template from_items<Item>(rule, items); });
     });
     __syncthreads();
@@ -118,10 +97,8 @@ __global__ void __launch_bounds__(Network::THREADS)
     const int thread_row = int(threadIdx.x) / QUADS_ACROSS;
     const int z = thread_row / Network::THREADS_DOWN * Network::PLANES;
     const int y = thread_row % Network::THREADS_DOWN * Network::ROWS;
-    NetworkTile<Network, Keys> tile;
+    BoxTile<Network, Keys> tile = {args.comparisons, {}, {}};
     tile.pixels = staged + (z * box.height + y) * box.quads + threadIdx.x % QUADS_ACROSS;
-    tile.one = args.one;
-    tile.minus_one = args.minus_one;
     Network::select(tile);
 
     Keys::with_item(rule, [&](auto item) {
@@ -157,15 +134,14 @@ __global__ void __launch_bounds__(Network::THREADS)
 
 // Launches with the first of the key classes that serves the dtype.
 template <class Network, class Keys, class... OtherKeys>
-gimg_status launch_network(const void *any_setup, const gimg_buffers *buffers) {
-    const median_setup &setup = *static_cast<const median_setup *>(any_setup);
+gimg_status launch_box(const median_setup &setup, const gimg_buffers &buffers) {
     if constexpr (sizeof...(OtherKeys) > 0)
         if (!Keys::serves(setup.rule.item_size))
-            return launch_network<Network, OtherKeys...>(any_setup, buffers);
+            return launch_box<Network, OtherKeys...>(setup, buffers);
     constexpr Box box = Network::box();
     Grid grid = {gimg_ceil_div(setup.tiling.tiles, Keys::LANES), Network::THREADS,
                  box.rows() * box.quads * sizeof(Quad<typename Keys::Word>) +
                      box.map_bytes(Keys::LANES)};
-    return launch(select_by_network<Network, Keys>, grid, buffers->stream,
-                  NetworkArguments{setup.rule, setup.tiling, buffers->in, buffers->out});
+    return launch(select_in_boxes<Network, Keys>, grid, buffers.stream,
+                  BoxArguments<Keys>{setup.rule, setup.tiling, {}, buffers.in, buffers.out});
 }

@@ -1,0 +1,149 @@
+// Plans the sliding algorithms: the tile that is sorted at once, and the window's taps within it.
+#include "common/plan.h"
+#include "median/median.h"
+
+static void set_tile(median_region *region, const gimg_stencil *stencil, int axis, int64_t side) {
+    region->tile[axis] = (int)side;
+    region->size[axis] = (int)side + stencil->extent[axis] - 1;
+    region->pixels = region->tiles = 1;
+    for (axis = GIMG_X; axis >= 0; axis--) {
+        region->stride[axis] = region->pixels;
+        region->pixels *= region->size[axis];
+        region->tiles *= gimg_ceil_div(stencil->size[axis], region->tile[axis]);
+    }
+}
+
+// A tile of one output, that slides along the window's longest side, or `preferred` in a tie.
+static median_region smallest_region(const gimg_stencil *stencil, int preferred) {
+    median_region region = {.slide_axis = preferred};
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
+        region.tile[axis] = 1;
+        region.size[axis] = stencil->extent[axis];
+        if (stencil->extent[axis] > stencil->extent[region.slide_axis])
+            region.slide_axis = axis;
+    }
+    set_tile(&region, stencil, GIMG_X, 1);
+    return region;
+}
+
+// A larger tile sorts less halo per pixel, but spreads a window's ranks more thinly.
+void median_choose_cpu_region(median_setup *setup) {
+    const gimg_stencil *stencil = &setup->stencil;
+    median_region *region = &setup->region;
+    *region = smallest_region(stencil, GIMG_X);
+    const int64_t limit =
+        gimg_min(gimg_max(1 << 12, 16 * (int64_t)stencil->taps), 2 * (int64_t)GIMG_MAX_TAPS);
+    for (int turn = 0; turn < GIMG_MAX_AXES; turn++) {
+        int axis = (region->slide_axis + GIMG_MAX_AXES - turn) % GIMG_MAX_AXES;
+        int64_t halo = stencil->extent[axis] - 1, others = region->pixels / (halo + 1);
+        int64_t wanted =
+            turn == 0 ? gimg_max(3 * halo, stencil->taps > halo + 1 ? 64 : 256) : 2 * halo + 1;
+        set_tile(region, stencil, axis,
+                 gimg_min(gimg_min(wanted, stencil->size[axis]), limit / others - halo));
+    }
+}
+
+enum { MULTIPROCESSORS = 128, RESIDENT_THREADS = 1024, SPARE_SCRATCH = 60 << 20 };
+
+// Completes a region's launch, and returns its rough time, in instructions of one multiprocessor.
+static double size_launch(median_region *region, const median_setup *setup, int shared_bytes) {
+    const int taps = setup->rule.taps, slide = region->tile[region->slide_axis];
+    const int64_t lines =
+        (int64_t)region->tile[GIMG_Z] * region->tile[GIMG_Y] * region->tile[GIMG_X] / slide;
+    region->segment = (int)gimg_ceil_div(slide, gimg_max(region->threads / lines, 1));
+    region->in_scratch =
+        median_padded_pixels(region) > UINT16_MAX ||
+        median_sort_bytes(region) + median_region_bytes(region, 2) > (size_t)shared_bytes;
+    size_t block_bytes =
+        median_sort_bytes(region) + (region->in_scratch ? 0 : median_region_bytes(region, 2));
+    int64_t resident =
+        gimg_min(RESIDENT_THREADS / region->threads, shared_bytes / (int64_t)block_bytes);
+    int64_t at_once = gimg_min(resident * MULTIPROCESSORS, region->tiles);
+    if (region->in_scratch) {
+        int64_t allowance =
+            setup->stencil.pixels * setup->rule.item_size + SPARE_SCRATCH - 8 * (int64_t)taps;
+        at_once = gimg_min(at_once, allowance / (int64_t)median_region_bytes(region, 4));
+    }
+    if (at_once < 1)
+        return INFINITY;
+    region->blocks = (int)(region->in_scratch ? at_once : gimg_min(region->tiles, INT32_MAX));
+
+    double pixels = (double)region->pixels,
+           edge = (double)taps / setup->stencil.extent[region->slide_axis];
+    double sort = setup->rule.item_size * (75 * pixels + 150 * region->threads);
+    double groups_walked = 1 + (1 + 1.5 * sqrt(edge)) * pixels / taps / MEDIAN_GROUP;
+    double one_segment =
+        5.0 * taps + pixels + region->segment * (9 * edge + 70 * groups_walked + 80);
+    double slides =
+        (double)gimg_round_up(lines * gimg_ceil_div(slide, region->segment), region->threads) *
+        one_segment;
+    // Few threads cannot hide the latency of memory, however much is left of the multiprocessor.
+    double sharing = fmax((double)gimg_ceil_div(at_once, MULTIPROCESSORS),
+                          0.75 * RESIDENT_THREADS / region->threads);
+    return (double)gimg_ceil_div(region->tiles, at_once) * sharing * (sort + slides) *
+           (region->in_scratch ? 3 : 1);
+}
+
+// The next side to try on an axis. Rows that share no pixels gain nothing from sharing a sort.
+static bool grow(median_region *region, const gimg_stencil *stencil, int axis) {
+    int64_t limit = stencil->extent[axis] == 1
+                        ? 1
+                        : gimg_min(stencil->size[axis], 32 * (int64_t)stencil->extent[axis]);
+    bool grows = region->tile[axis] < limit && region->pixels < 2 * GIMG_MAX_TAPS;
+    set_tile(region, stencil, axis, grows ? gimg_min(2 * region->tile[axis], limit) : 1);
+    return grows;
+}
+
+bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
+    const gimg_stencil *stencil = &setup->stencil;
+    if (stencil->taps !=
+        stencil->extent[GIMG_Z] * stencil->extent[GIMG_Y] * stencil->extent[GIMG_X])
+        return false;
+    double best = INFINITY;
+    // Sliding down lets a warp read along rows.
+    median_region region = smallest_region(stencil, GIMG_Y);
+    do {
+        for (region.threads = 128; region.threads <= MEDIAN_MAX_THREADS; region.threads *= 2) {
+            double time = size_launch(&region, setup, shared_bytes);
+            if (time < best) {
+                best = time;
+                setup->region = region;
+            }
+        }
+    } while (grow(&region, stencil, GIMG_X) || grow(&region, stencil, GIMG_Y) ||
+             grow(&region, stencil, GIMG_Z));
+    return best < INFINITY;
+}
+
+gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint, gimg_plan *plan) {
+    const gimg_stencil *stencil = &setup->stencil;
+    median_region *region = &setup->region;
+    const int count = setup->rule.taps, slide = region->slide_axis;
+    uint32_t *taps = gimg_new_table(plan, 3 * sizeof *taps * count);
+    if (!taps)
+        return GIMG_NO_HOST_MEMORY;
+    uint32_t *edges = taps + count;
+    int tap_step = 1, listed = 0, trailing = 0, leading = 0, at[GIMG_MAX_AXES] = {0};
+    for (int axis = GIMG_X; axis > slide; axis--)
+        tap_step *= stencil->extent[axis];
+    for (int tap = 0, offset = 0; tap < stencil->taps; tap++) {
+        if (!footprint || footprint[tap]) {
+            taps[listed++] = offset;
+            if (at[slide] == 0 || (footprint && !footprint[tap - tap_step]))
+                edges[2 * trailing++] = offset;
+            if (at[slide] + 1 == stencil->extent[slide] ||
+                (footprint && !footprint[tap + tap_step]))
+                edges[2 * leading++ + 1] = offset + (uint32_t)region->stride[slide];
+        }
+        for (int axis = GIMG_X; axis >= 0; axis--) {
+            offset += (int)region->stride[axis];
+            if (++at[axis] < stencil->extent[axis])
+                break;
+            offset -= (int)region->stride[axis] * at[axis];
+            at[axis] = 0;
+        }
+    }
+    region->edge_taps = leading;
+    plan->table_bytes = sizeof *taps * (count + 2 * leading);
+    return GIMG_OK;
+}
