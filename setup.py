@@ -146,7 +146,7 @@ class BuildWithNinja(build_ext):
             nvcc = find_nvcc()
             toolkit, architectures = toolkit_version(nvcc), choose_architectures(nvcc)
             root = nvcc.parent.parent
-            shared_flags += ["-DGIMG_CUDA", *shlex.split(os.environ.get("X_FLAGS", ""))]
+            shared_flags += ["-DGIMG_CUDA"]
             for headers in "include", f"targets/{platform.machine()}-linux/include":  # or conda's
                 c_command += ["-isystem", str(root / headers)]
             cuda_command = nvcc_command(nvcc, architectures, werror)

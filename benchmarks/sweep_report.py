@@ -68,8 +68,8 @@ def summary(points: list[Point]) -> str:
         (p.gimg / aligned[p.dtype, p.side], p) for p in points if p.image == "width 8191"
     )
     return (
-        f"- Of the points slower than {NEAR_A_COPY} times a copy, the closest to CuPy is {gain:.1f} times\n"
-        f"  faster than it ({closest}).\n"
+        f"- Among the points slower than {NEAR_A_COPY} times a copy, the least gain over CuPy\n"
+        f"  is {gain:.1f} times ({closest}).\n"
         f"- An odd width costs at most {cost:.2f} times an aligned one ({worst})."
     )
 

@@ -15,6 +15,7 @@ from benchmarks import checks, npp
 Call = Callable[[], Any]
 
 IMAGE, VOLUME = (8192, 8192), (256, 512, 512)
+PEERS_MOST_TAPS = 1000  # beyond this, their medians take minutes
 PAD_WIDTHS = ((37, 53), (101, 7))
 
 
@@ -36,7 +37,9 @@ def noise(shape: tuple[int, ...], dtype: str) -> Any:
     return rng.integers(0, np.iinfo(dtype).max + 1, shape, "uint32").astype(dtype)
 
 
-def median(image: Any, mask: Any, threshold: float | None = None) -> Workload:
+def median(
+    image: Any, mask: Any, threshold: float | None = None, nan_policy: str = "largest"
+) -> Workload:
     def in_cupy(part: Any) -> Call:
         footprint = cupy.asarray(mask).reshape((1,) * (part.ndim - mask.ndim) + mask.shape)
         window = {"size": footprint.shape} if mask.all() else {"footprint": footprint}
@@ -51,9 +54,13 @@ def median(image: Any, mask: Any, threshold: float | None = None) -> Workload:
 
     return Workload(
         image,
-        partial(gimg.MedianFilter(image.shape, mask, threshold=threshold), image),
+        partial(
+            gimg.MedianFilter(image.shape, mask, threshold=threshold, nan_policy=nan_policy), image
+        ),
         lambda result: checks.median(result, image, mask, threshold),
-        {"CuPy": in_cupy, "NPP": lambda part: npp.median(part, mask)},
+        {"CuPy": in_cupy, "NPP": lambda part: npp.median(part, mask)}
+        if mask.sum() <= PEERS_MOST_TAPS
+        else {},
         min(1, (80 / mask.sum()) ** 2),
     )
 
@@ -143,11 +150,18 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     },
     "median float32 1x51": partial(box_median, "float32", 1, 51),
     "median float32 51x1": partial(box_median, "float32", 51, 1),
+    "median float32 1x301": partial(box_median, "float32", 1, 301),
+    "median float32 3x5": partial(box_median, "float32", 3, 5),
+    "median float32 513x513": partial(box_median, "float32", 513, 513),
+    "median float32 5x5 omit, no NaN": lambda: median(
+        noise(IMAGE, "float32"), np.ones((5, 5), bool), nan_policy="omit"
+    ),
     "median float32 disc5": lambda: median(
         noise(IMAGE, "float32"), np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
     ),
     "median float32 3x3x3": partial(box_median, "float32", 3, 3, 3),
     "median float32 5x5x5": partial(box_median, "float32", 5, 5, 5),
+    "median float32 7x7x7": partial(box_median, "float32", 7, 7, 7),
     "median uint16 stack threshold": lambda: median(
         noise((32, 2048, 2048), "uint16"), np.ones((3, 3), bool), 5000
     ),

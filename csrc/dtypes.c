@@ -70,7 +70,7 @@ static PyObject *extreme(PyObject *args, PyObject *kwargs, const char *format,
                          gimg_number (*limit)(gimg_dtype)) {
     static char *keywords[] = {"dtype", NULL};
     PyObject *object;
-    gimg_dtype dtype;
+    gimg_dtype dtype = GIMG_BOOL;
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, format, keywords, &object) ||
         !parse_dtype(object, "dtype", &dtype) || !require_real(dtype, "dtype"))
         return NULL;

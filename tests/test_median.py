@@ -8,7 +8,7 @@ from scipy import ndimage
 import gimg
 
 import references
-from support import FLOATS, REALS, assert_same, misaligned, noise
+from support import EMULATED, FLOATS, REALS, assert_same, misaligned, noise
 
 MODES = list(references.NUMPY_MODES)
 KEY_WIDTHS = ["uint8", "int16", "float32", "float64"]
@@ -31,8 +31,10 @@ def test_networks_around_their_tile(backend, rng, side, dtype):
         backend.assert_ran(f"median/box_1x{side}x{side}")
 
 
-@pytest.mark.parametrize("side", range(8, 16))
-@pytest.mark.parametrize("dtype", KEY_WIDTHS[:3])
+@pytest.mark.parametrize(
+    ("side", "dtype"),
+    [(8, "float64"), (9, "float64"), *itertools.product(range(8, 16), KEY_WIDTHS[:3])],
+)
 def test_large_networks(backend, rng, side, dtype):
     for shape in (31, 63), (33, 65), (72, 140):
         check(backend, noise(rng, shape, dtype, 0.1), (side, side), rng.choice(MODES), cval=7)
@@ -70,7 +72,7 @@ def test_footprints_of_few_taps(backend, rng, taps, dtype):
 
 DISC = np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
 LARGE_FOOTPRINTS = {
-    "disc": ((70, 75), DISC),
+    "disc": ((110, 115), DISC),
     "ring": ((30, 31), ~DISC),
     "even": ((33, 40), (16, 16)),
     "wide": ((2, 20, 50), (3, 40)),
@@ -78,6 +80,7 @@ LARGE_FOOTPRINTS = {
     "long line": ((2, 700), (1, 201)),
     "long column": ((300, 3), (150, 1)),
     "cube": ((9, 10, 20), (7, 7, 7)),
+    "brick": ((22, 24, 40), (3, 4, 3)),
     "colour": ((20, 25, 3), (7, 7, 1)),
     "beyond the image": ((5, 6), (31, 31)),
 }
@@ -256,3 +259,12 @@ def test_pickles_without_its_stream(rng, protocol):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         gimg.MedianFilter(**{"shape": (4, 5)} | arguments)(np.zeros((4, 5), np.uint8))
+
+
+@pytest.mark.skipif(EMULATED, reason="too slow there; a sparse window reaches the same code")
+def test_a_background_of_513_by_513(backend, rng):
+    image = noise(rng, (600, 700), "float32") + np.arange(700, dtype="float32")
+    result = backend.run(gimg.MedianFilter(image.shape, (513, 513)), image)
+    padded = np.pad(image, 256, "symmetric")
+    for y, x in [(0, 0), (599, 699), *rng.integers(0, image.shape, (40, 2))]:
+        assert result[y, x] == np.median(padded[y : y + 513, x : x + 513])

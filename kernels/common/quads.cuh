@@ -40,9 +40,9 @@ DEVICE_INLINE ItemQuad<Item> take_lane(const Quad<uint32_t> &lanes, int lane) {
     }
 }
 
-// The last `skew` items of `left`, then the first of `right`.
+// The last `bytes` bytes of `left`, then the first of `right`.
 template <class Item>
-DEVICE_INLINE ItemQuad<Item> straddle(ItemQuad<Item> left, ItemQuad<Item> right, int skew) {
+DEVICE_INLINE ItemQuad<Item> straddle(ItemQuad<Item> left, ItemQuad<Item> right, int bytes) {
     constexpr int COUNT = sizeof(Item);
     uint32_t both[2 * COUNT];
 #pragma unroll
@@ -51,9 +51,8 @@ DEVICE_INLINE ItemQuad<Item> straddle(ItemQuad<Item> left, ItemQuad<Item> right,
         both[COUNT + i] = right.word[i];
     }
     // Registers cannot be indexed, so whole words move by one conditional shift per bit.
-    int bytes = skew * COUNT;
 #pragma unroll
-    for (int words = COUNT / 2; words >= 1 && 4 * words >= COUNT; words /= 2) {
+    for (int words = COUNT / 2; words >= 1; words /= 2) {
 #pragma unroll
         for (int i = 2 * COUNT - 1; i >= words; i--)
             both[i] = bytes & 4 * words ? both[i - words] : both[i];

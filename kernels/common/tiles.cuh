@@ -163,45 +163,72 @@ DEVICE_INLINE void stage_box(Quad<Value> *staged, void *maps, const Item *array,
         });
 }
 
+template <class Item>
+DEVICE_INLINE void store_items(Item *to, ItemQuad<Item> quad, int count) {
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if (i < count)
+            to[i] = extract_item<Item>(quad, i);
+}
+
+// Stores a thread's quad in a whole row of a tile, whatever its alignment.
+template <class Item>
+DEVICE_INLINE void store_skewed(Item *to, ItemQuad<Item> quad, bool exists) {
+    if constexpr (sizeof(Item) == 8) {
+        if (exists && uintptr_t(to) % alignof(ItemQuad<Item>) == 0) {
+            *reinterpret_cast<ItemQuad<Item> *>(to) = quad;
+        } else if (exists) {
+            to[0] = extract_item<Item>(quad, 0);
+            *reinterpret_cast<Words<4> *>(to + 1) = {
+                {quad.word[2], quad.word[3], quad.word[4], quad.word[5]}};
+            to[3] = extract_item<Item>(quad, 3);
+        }
+    } else {
+        // The cost is in the number of requests. So each thread takes items from its left
+        // neighbour to make an aligned quad, and four threads store the row's two ends at once.
+        const int column = int(threadIdx.x) % QUADS_ACROSS,
+                  skew_bytes = int(uintptr_t(to) % sizeof quad);
+        const int end =
+            column * int(sizeof(Item)) + skew_bytes < int(sizeof quad) ? 0 : QUADS_ACROSS - 1;
+        ItemQuad<Item> left;
+        uint32_t end_word = 0;
+#pragma unroll
+        for (int i = 0; i < int(sizeof(Item)); i++) {
+            left.word[i] = __shfl_sync(ALL_LANES, quad.word[i], int(threadIdx.x) - 1);
+            uint32_t word = __shfl_sync(ALL_LANES, quad.word[i], end, QUADS_ACROSS);
+            end_word = i == 0 || i == column * int(sizeof(Item)) / 4 ? word : end_word;
+        }
+        if (exists && column > 0)
+            *reinterpret_cast<ItemQuad<Item> *>(reinterpret_cast<char *>(to) - skew_bytes) =
+                straddle<Item>(left, quad, skew_bytes);
+        if (exists && column < 4)
+            to[4 * (end - column) + column] = Item(end_word >> (column * sizeof(Item) % 4 * 8));
+    }
+}
+
 // Stores ROWS rows of a tile, from the row at `at`. QUADS_ACROSS consecutive threads hold a quad of
 // each. Whole warps must call this.
 template <class Item, int ROWS>
 DEVICE_INLINE void store_rows(Item *array, const gimg_tiling &tiling, Corner at,
                               const ItemQuad<Item> (&quads)[ROWS]) {
     const int x = int(threadIdx.x) % QUADS_ACROSS * 4, width = tiling.size[2] - at.x;
-    const int rows = at.z < tiling.size[0] ? tiling.size[1] - at.y : 0;
-    const int64_t first = index_of(tiling, at);
-    if (has_aligned_rows(tiling, array)) {
+    const int rows = at.z < tiling.size[0] && x < width ? tiling.size[1] - at.y : 0;
+    auto for_each_row = [&](auto store) {
+        Item *to = array + index_of(tiling, at) + x;
 #pragma unroll
-        for (int row = 0; row < ROWS; row++)
-            if (row < rows && x < width)
-                *reinterpret_cast<ItemQuad<Item> *>(array + first + x +
-                                                    int64_t(row) * tiling.size[2]) = quads[row];
-        return;
-    }
-    // Storing single items would write every sector four times. So each thread takes items from its
-    // left neighbour to make an aligned quad, and only the first is left with the row's two ends.
-#pragma unroll
-    for (int row = 0; row < ROWS; row++) {
-        int64_t start = first + int64_t(row) * tiling.size[2];
-        int skew = int((uintptr_t(array) / sizeof(Item) + start) % 4);
-        ItemQuad<Item> left;
-#pragma unroll
-        for (int i = 0; i < int(sizeof(Item)); i++)
-            left.word[i] =
-                __shfl_sync(ALL_LANES, quads[row].word[i], int(threadIdx.x) - 1, QUADS_ACROSS);
-        ItemQuad<Item> shifted = straddle<Item>(left, quads[row], skew);
-        if (row >= rows)
-            continue;
-        if (x >= skew && x - skew + 4 <= width) {
-            *reinterpret_cast<ItemQuad<Item> *>(array + start + x - skew) = shifted;
-            continue;
-        }
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            int wrapped = (x - skew + i) & (GIMG_TILE_WIDTH - 1);
-            if (wrapped < width)
-                array[start + wrapped] = extract_item<Item>(shifted, i);
-        }
-    }
+        for (int row = 0; row < ROWS; row++, to += tiling.size[2])
+            store(to, quads[row], row < rows);
+    };
+    if (has_aligned_rows(tiling, array))
+        for_each_row([](Item *to, ItemQuad<Item> quad, bool exists) {
+            if (exists)
+                *reinterpret_cast<ItemQuad<Item> *>(to) = quad;
+        });
+    else if (width >= GIMG_TILE_WIDTH)
+        for_each_row(
+            [](Item *to, ItemQuad<Item> quad, bool exists) { store_skewed(to, quad, exists); });
+    else
+        for_each_row([&](Item *to, ItemQuad<Item> quad, bool exists) {
+            store_items(to, quad, exists ? width - x : 0);
+        });
 }

@@ -47,6 +47,12 @@ struct BoxTile : Comparisons<Keys> {
         Quad<Word> quad = pixels[(z * box.height + y) * box.quads + (Network::LEAD + x) / 4];
         return quad.at[(Network::LEAD + x) % 4];
     }
+    // For a column that is known only at run time.
+    DEVICE_INLINE Word load_alone(int z, int y, int x) const {
+        constexpr Box box = Network::box();
+        return reinterpret_cast<const Word *>(pixels +
+                                              (z * box.height + y) * box.quads)[Network::LEAD + x];
+    }
     DEVICE_INLINE void keep(int z, int y, int x, Word median) { medians[z][y].at[x] = median; }
 };
 

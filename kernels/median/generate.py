@@ -1,5 +1,6 @@
 """Writes the median's network kernels, and the planner's table of them, into a folder."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,42 +15,74 @@ class Kernel(NamedTuple):
     tile: Point  # one network's outputs
     threads: Point  # of a box's block, along z and y; 16 more lie along x
     widest_item: int
+    loops: int = 0
 
     @property
     def name(self) -> str:
         return f"{self.kind}_{'x'.join(map(str, self.window))}"
 
 
-X = int(__import__("os").environ.get("X_TILE", 4))
+# Measured: a loop costs a few more comparisons, but frees registers, and code that outgrows the
+# instruction cache runs at half speed.
+LOOPS = {8: 2, 9: 2, 10: 2, 11: 1, 12: 1, 13: 1, 14: 2, 15: 2}
+
 # Beyond these sizes, and for 64-bit keys sooner, a network no longer fits in registers.
 KERNELS = [
-    *(Kernel("box", (1, side, side), (1, 4, 4), (1, 8), 8) for side in range(2, 8)),
-    *(Kernel("box", (1, side, side), (1, X, 4), (1, 32 // X), 4) for side in range(8, 16)),
+    *(
+        Kernel("box", (1, side, side), (1, 4, 4), (1, 8), 8 if side < 10 else 4, LOOPS.get(side, 0))
+        for side in range(2, 16)
+    ),
     Kernel("box", (3, 3, 3), (2, 2, 4), (2, 4), 8),
-    Kernel("box", (5, 5, 5), (X // 2, 2, 4), (8 // X, 4), 4),
+    Kernel("box", (5, 5, 5), (2, 2, 4), (2, 4), 4, loops=2),
     *(Kernel("line", (2 * tile - 1,), (tile,), (), 8) for tile in (2, 4, 8, 16, 32)),
     Kernel("line", (127,), (32,), (), 4),
 ]
+
+
+def load_call(network: Network, pixel: Point) -> str:
+    coordinates = []
+    for axis, at in enumerate(pixel):
+        last = len(network.root.outputs[axis]) + network.window[axis] - 2
+        mirrored = network.is_mirrored(axis, at)
+        coordinates.append(f"mirror{axis} ? {last - at} : {at}" if mirrored else str(at))
+    in_known_column = not network.is_mirrored(len(pixel) - 1, pixel[-1])
+    return f"{'load' if in_known_column else 'load_alone'}({', '.join(coordinates)})"
+
+
+def keep_statements(network: Network, place: Point, node: int) -> Iterator[str]:
+    """One for each turn of the loops, as registers cannot be indexed."""
+    for turn in itertools.product((0, 1), repeat=len(network.looped_axes)):
+        mirrored, conditions = list(place), ["true"]
+        for axis, mirror in zip(network.looped_axes, turn, strict=True):
+            mirrored[axis] = network.root.outputs[axis][-1] - place[axis] if mirror else place[axis]
+            conditions.append(f"mirror{axis} == {mirror}")
+        yield f"if ({' && '.join(conditions)}) tile.keep({', '.join(map(str, mirrored))}, v{node});"
 
 
 def statements(network: Network) -> Iterator[str]:
     graph = network.graph
     outputs = {node: place for place, node in network.medians.items()}
     done: set[int] = set()
-    for node in network.steps():
-        kind, operands = graph.nodes[node]
-        arguments = [str(each) if kind == "load" else f"v{each}" for each in operands]
-        twin = graph.index.get(("max" if kind == "min" else "min", operands))
-        if kind in ("min", "max") and len(operands) == 2 and twin in done:
-            kind, arguments = "other", [*arguments, f"v{twin}"]
-        done.add(node)
-        yield f"const auto v{node} = tile.{kind}({', '.join(arguments)});"
-        if node in outputs:
-            yield f"tile.keep({', '.join(map(str, outputs[node]))}, v{node});"
+    for axis, nodes in zip([None, *network.looped_axes], network.steps(), strict=True):
+        if axis is not None:
+            yield "#pragma unroll 1"
+            yield f"for (int mirror{axis} = 0; mirror{axis} < 2; mirror{axis}++) {{"
+        for node in nodes:
+            kind, operands = graph.nodes[node]
+            twin = graph.index.get(("max" if kind == "min" else "min", operands), -1)
+            if kind in ("min", "max") and len(operands) == 2 and twin in done:
+                kind, operands = "other", (*operands, twin)
+            done.add(node)
+            call = f"{kind}({', '.join(f'v{operand}' for operand in operands)})"
+            call = load_call(network, operands) if kind == "load" else call
+            yield f"const auto v{node} = tile.{call};"
+            if node in outputs:
+                yield from keep_statements(network, outputs[node], node)
+    yield "}" * len(network.looped_axes)
 
 
 def kernel_source(kernel: Kernel) -> str:
-    body = "\n        ".join(statements(smallest_network(kernel.window, kernel.tile)))
+    body = "\n        ".join(statements(smallest_network(kernel.window, kernel.tile, kernel.loops)))
     sizes = ", ".join(map(str, (*kernel.window, *kernel.tile[:2], *kernel.threads)))
     keys = ["PairedKeys"] * (kernel.kind == "box") + ["Keys32", "Keys64"][: kernel.widest_item // 4]
     return f"""#include "median/{kernel.kind}.cuh"

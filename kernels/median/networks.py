@@ -160,35 +160,65 @@ class Style:
 
 
 class Network:
-    """The graph that takes a tile's pixels to the median of each of its windows."""
+    """The graph that takes a tile's pixels to the median of each of its windows.
 
-    def __init__(self, window: Point, tile: Point, style: Style) -> None:
+    The second half of a tile is the mirror image of the first. So the first `loops` halvings keep
+    one half only, to be run twice with its coordinates on `looped_axes` mirrored.
+    """
+
+    def __init__(self, window: Point, tile: Point, loops: int, style: Style) -> None:
         self.window = window
+        self.root = Tile(tuple(range(side) for side in tile))
         self.style = style
         self.taps = math.prod(window)
         self.graph = Graph()
         self.medians: dict[Point, int] = {}
+        self.looped_axes: list[int] = []
         self._pieces: dict[tuple[Tile, Pins], Run] = {}
-        self._descend(Tile(tuple(range(side) for side in tile)))
+        self._descend(self.root, loops)
 
-    def steps(self) -> list[int]:
-        """The nodes to compute, in order."""
-        return self.graph.reached_from(list(self.medians.values()))
+    def is_mirrored(self, axis: int, coordinate: int) -> bool:
+        """Within the core, mirroring would only reorder pixels that are sorted together."""
+        return axis in self.looped_axes and coordinate not in self._core(self.root, axis)
+
+    def steps(self) -> list[list[int]]:
+        """The nodes to compute, in order: before all loops, within the first, and so on."""
+        steps: list[list[int]] = [[] for _ in range(len(self.looped_axes) + 1)]
+        depths: dict[int, int] = {}
+        for node in self.graph.reached_from(list(self.medians.values())):
+            kind, operands = self.graph.nodes[node]
+            if kind == "load":
+                loops = enumerate(self.looped_axes, 1)
+                needs = [depth for depth, axis in loops if self.is_mirrored(axis, operands[axis])]
+            else:
+                needs = [depths[operand] for operand in operands]
+            depths[node] = max(needs, default=0)
+            steps[depths[node]].append(node)
+        return steps
 
     def instructions(self) -> int:
         costs = {"load": 0, "min": 1, "max": 1, "middle": 2}
-        return sum(costs[self.graph.nodes[node][0]] for node in self.steps())
+        return sum(
+            costs[self.graph.nodes[node][0]] << depth
+            for depth, nodes in enumerate(self.steps())
+            for node in nodes
+        )
 
-    def _descend(self, tile: Tile) -> None:
+    def _descend(self, tile: Tile, loops: int) -> None:
         sides = [len(outputs) for outputs in tile.outputs]
         if max(sides) == 1:
             (median,) = self._piece(tile, (None,) * len(sides)).values
             self.medians[tuple(outputs[0] for outputs in tile.outputs)] = median
             return
-        axis = max(self.style.split_order, key=sides.__getitem__)
+        axes = [
+            axis for axis in self.style.split_order if not loops or axis not in self.looped_axes
+        ]
+        axis = max(axes, key=sides.__getitem__)
         whole, middle = tile.outputs[axis], sides[axis] // 2
-        for half in whole[:middle], whole[middle:]:
-            self._descend(Tile((*tile.outputs[:axis], half, *tile.outputs[axis + 1 :]), tile, axis))
+        self.looped_axes += [axis] if loops else []
+        for half in [whole[:middle]] if loops else [whole[:middle], whole[middle:]]:
+            outputs = (*tile.outputs[:axis], half, *tile.outputs[axis + 1 :])
+            self._descend(Tile(outputs, tile, axis), max(loops - 1, 0))
 
     def _core(self, tile: Tile, axis: int) -> range:
         return range(tile.outputs[axis][-1], tile.outputs[axis][0] + self.window[axis])
@@ -242,7 +272,8 @@ class Network:
         return Run(tuple(merged[position] for position in wanted), dropped + first, count)
 
 
-def smallest_network(window: Point, tile: Point) -> Network:
+def smallest_network(window: Point, tile: Point, loops: int) -> Network:
     long_axes = [axis for axis, side in enumerate(tile) if side > 1]
     styles = itertools.product(itertools.permutations(long_axes), (True, False), (True, False))
-    return min((Network(window, tile, Style(*style)) for style in styles), key=Network.instructions)
+    networks = (Network(window, tile, loops, Style(*style)) for style in styles)
+    return min(networks, key=Network.instructions)

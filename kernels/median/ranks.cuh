@@ -52,9 +52,9 @@ DEVICE_INLINE void counts_to_places(uint32_t *counts, int warps) {
 DEVICE_INLINE unsigned lanes_with_same_digit(unsigned digit) {
     unsigned same = ALL_LANES;
 #pragma unroll
-    for (unsigned bit = 1; bit < DIGITS; bit *= 2) {
-        unsigned set = __ballot_sync(ALL_LANES, digit & bit);
-        same &= digit & bit ? set : ~set;
+    for (int bit = 0; bit < 8; bit++) {
+        const int own = int(digit << (31 - bit)) >> 31; // all ones if the bit is set
+        same &= ~(__ballot_sync(ALL_LANES, own < 0) ^ unsigned(own));
     }
     return same;
 }

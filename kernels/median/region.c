@@ -60,8 +60,11 @@ static double size_launch(median_region *region, const median_setup *setup, int 
         gimg_min(RESIDENT_THREADS / region->threads, shared_bytes / (int64_t)block_bytes);
     int64_t at_once = gimg_min(resident * MULTIPROCESSORS, region->tiles);
     if (region->in_scratch) {
-        int64_t allowance =
-            setup->stencil.pixels * setup->rule.item_size + SPARE_SCRATCH - 8 * (int64_t)taps;
+        const int window = setup->stencil.taps;
+        int64_t most_edges =
+            gimg_min(taps, window - taps + window / setup->stencil.extent[region->slide_axis]);
+        int64_t allowance = setup->stencil.pixels * setup->rule.item_size + SPARE_SCRATCH -
+                            4 * (taps + 2 * most_edges);
         at_once = gimg_min(at_once, allowance / (int64_t)median_region_bytes(region, 4));
     }
     if (at_once < 1)

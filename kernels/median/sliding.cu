@@ -12,6 +12,9 @@ namespace {
 struct Arguments {
     median_setup setup;
     gimg_divider by_tiles[3], by_size[3];
+    // From the end of a row of the region to the next, and likewise for planes. Negative if too
+    // far.
+    int row_gap, plane_gap;
     const uint32_t *taps;
     char *scratch;
     const void *in;
@@ -29,7 +32,7 @@ DEVICE_INLINE Tile locate_tile(const Arguments &args, int64_t index) {
     const int64_t *size = &stencil.size[GIMG_Z];
     Tile tile;
     int64_t first[3];
-    bool inside = true;
+    bool inside = args.row_gap >= 0 && args.plane_gap >= 0;
 #pragma unroll
     for (int axis = 2; axis >= 0; axis--) {
         tile.corner[axis] =
@@ -45,14 +48,22 @@ DEVICE_INLINE Tile locate_tile(const Arguments &args, int64_t index) {
     return tile;
 }
 
-// The index in the array of a position in the region, or GIMG_OUTSIDE.
-DEVICE_INLINE int64_t source_of(const Arguments &args, const Tile &tile, int position) {
+// The index in the array of a position in a region that crosses no border.
+DEVICE_INLINE int64_t source_inside(const Arguments &args, const Tile &tile, int position) {
+    int row = position;
+    gimg_split32(&row, &args.by_size[2]);
+    int plane = row;
+    gimg_split32(&plane, &args.by_size[1]);
+    return tile.region_start + position + int64_t(row) * args.row_gap +
+           int64_t(plane) * args.plane_gap;
+}
+
+// The same for any region, or GIMG_OUTSIDE.
+DEVICE_INLINE int64_t source_folded(const Arguments &args, const Tile &tile, int position) {
     const gimg_stencil &stencil = args.setup.stencil;
     const int x = gimg_split32(&position, &args.by_size[2]),
               y = gimg_split32(&position, &args.by_size[1]);
     const int at[3] = {position, y, x};
-    if (tile.region_start != GIMG_OUTSIDE)
-        return tile.region_start + (position * stencil.size[GIMG_Y] + y) * stencil.size[GIMG_X] + x;
     int64_t index = 0;
 #pragma unroll
     for (int axis = GIMG_Z; axis <= GIMG_X; axis++) {
@@ -66,23 +77,34 @@ DEVICE_INLINE int64_t source_of(const Arguments &args, const Tile &tile, int pos
     return tile.frame_start + index;
 }
 
-// Calls `use(position, key)` for this thread's share of the region, with several loads in flight.
+template <int SIZE>
+DEVICE_INLINE uint64_t key_at(const Arguments &args, const Tile &tile, int position) {
+    int64_t index = tile.region_start == GIMG_OUTSIDE ? source_folded(args, tile, position)
+                                                      : source_inside(args, tile, position);
+    return gimg_to_key(median_bits_at(&args.setup.rule, args.in, index, SIZE), SIZE,
+                       &args.setup.rule.keying);
+}
+
+// Calls `use(position, key)` for this thread's share of the region.
 template <int SIZE, class Use>
 DEVICE_INLINE void for_each_key(const Arguments &args, const Tile &tile, Use use) {
-    constexpr int BATCH = 4;
+    constexpr int BATCH = 4; // loads in flight
     const int pixels = int(args.setup.region.pixels), threads = int(blockDim.x);
-    for (int first = int(threadIdx.x); first < pixels; first += BATCH * threads) {
+    int position = int(threadIdx.x);
+    for (; tile.region_start != GIMG_OUTSIDE && position + (BATCH - 1) * threads < pixels;
+         position += BATCH * threads) {
         uint64_t bits[BATCH];
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
             bits[i] =
-                median_bits_at(&args.setup.rule, args.in,
-                               source_of(args, tile, min(first + i * threads, pixels - 1)), SIZE);
+                gimg_load_bits(args.in, source_inside(args, tile, position + i * threads), SIZE);
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            if (first + i * threads < pixels)
-                use(first + i * threads, gimg_to_key(bits[i], SIZE, &args.setup.rule.keying));
+            use(position + i * threads, gimg_to_key(bits[i], SIZE, &args.setup.rule.keying));
     }
+#pragma unroll 1
+    for (; position < pixels; position += threads)
+        use(position, key_at<SIZE>(args, tile, position));
 }
 
 // A window's place among the sorted pixels, which are walked in groups.
@@ -150,8 +172,7 @@ DEVICE_INLINE void slide(const Arguments &args, const Tile &tile, const Ranks<In
 
     for (;; pixel += pixel_step) {
         const int found = window.select(OMITS ? median_position(&rule.rank, size) : rule.position);
-        const uint64_t bits = median_bits_at(&rule, args.in, source_of(args, tile, found), SIZE);
-        median_finish(&rule, args.in, args.out, pixel, gimg_to_key(bits, SIZE, &rule.keying), SIZE);
+        median_finish(&rule, args.in, args.out, pixel, key_at<SIZE>(args, tile, found), SIZE);
         if (--outputs == 0)
             return;
         const int pivot = window.group * MEDIAN_GROUP;
@@ -264,9 +285,15 @@ __global__ void __launch_bounds__(MEDIAN_MAX_THREADS) slide_ranks(ARGUMENTS Argu
 template <class Index>
 gimg_status launch_sliding(const median_setup &setup, const gimg_buffers &buffers) {
     const median_region &region = setup.region;
+    const int64_t width = setup.stencil.size[GIMG_X];
+    auto gap = [](int64_t items) { return items < 0 || items > INT32_MAX ? -1 : int(items); };
     Arguments args = {setup,
                       {},
                       {},
+                      gap(width - region.size[GIMG_X]),
+                      region.size[GIMG_Z] == 1
+                          ? 0
+                          : gap((setup.stencil.size[GIMG_Y] - region.size[GIMG_Y]) * width),
                       static_cast<const uint32_t *>(buffers.table),
                       static_cast<char *>(buffers.scratch),
                       buffers.in,
