@@ -7,6 +7,7 @@ GIMG_WERROR=1    makes warnings errors.
 
 import ctypes
 import importlib.metadata
+import itertools
 import os
 import platform
 import re
@@ -119,10 +120,12 @@ def choose_architectures(nvcc: Path) -> list[int]:
 
 
 def nvcc_command(nvcc: Path, architectures: list[int], werror: bool) -> list[str]:
-    code = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in architectures]
-    # PTX, for the GPUs in between and after.
-    for arch in sorted({architectures[0], architectures[-1]}):
-        code.append(f"-gencode=arch=compute_{arch},code=compute_{arch}")
+    # Making PTX is most of a compile, so architectures share it where the kernels' code is the same.
+    code = []
+    for _, grouped in itertools.groupby(architectures, lambda arch: (arch >= 70, arch >= 90)):
+        group = list(grouped)
+        targets = [f"compute_{group[0]}", *(f"sm_{arch}" for arch in group)]
+        code.append(f"-gencode=arch=compute_{group[0]},code=[{','.join(targets)}]")
     strict = ["-Werror=all-warnings", "-Xcompiler=-Werror"] if werror else []
     host = [f"-Xcompiler={flag}" for flag in CUDA_HOST_FLAGS]
     return [str(nvcc), "-std=c++17", "-O3", "-Xfatbin=-compress-all", *code, *host, *strict]

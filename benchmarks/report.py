@@ -23,6 +23,7 @@ def save(machine: str, rows: Rows, order: list[str]) -> None:
     lines = ",\n".join(
         f"  {json.dumps(name)}: {json.dumps(rows[name])}" for name in order if name in rows
     )
+    RESULTS.parent.mkdir(exist_ok=True)
     RESULTS.write_text(f'{{"machine": {json.dumps(machine)}, "rows": {{\n{lines}\n}}}}\n')
 
 

@@ -27,6 +27,7 @@ class Point(NamedTuple):
 
 
 def save(points: list[Point]) -> None:
+    RESULTS.parent.mkdir(exist_ok=True)
     with RESULTS.open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([Point._fields, *points])
 

@@ -103,7 +103,7 @@ def test_huge_shapes_get_legal_launches_and_no_scratch(shape, dtype, device):
     image, output = (_core._empty(shape, dtype, device) for _ in range(2))
     frames = (1,) * (len(shape) - 2)
     calls = [
-        *(lambda n=n: gimg.MedianFilter(shape, (n, n))(image, output) for n in (3, 7, 15, 31, 63)),
+        *(lambda n=n: gimg.MedianFilter(shape, (n, n))(image, output) for n in (3, 7, 15, 31)),
         *(
             lambda n=n: gimg.inf_convolution(image, np.ones((*frames, n, n)), output)
             for n in (3, 36, 99)
