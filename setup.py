@@ -120,7 +120,7 @@ def choose_architectures(nvcc: Path) -> list[int]:
 
 
 def nvcc_command(nvcc: Path, architectures: list[int], werror: bool) -> list[str]:
-    # Making PTX is most of a compile, so architectures share it where the kernels' code is the same.
+    # Making PTX is most of a compile, so architectures with the same source share it.
     code = []
     for _, grouped in itertools.groupby(architectures, lambda arch: (arch >= 70, arch >= 90)):
         group = list(grouped)

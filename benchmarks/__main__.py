@@ -12,6 +12,7 @@ def main() -> None:
     parser.add_argument(
         "--quick", action="store_true", help="leave out the peers, and save nothing"
     )
+    parser.add_argument("--without", choices=report.PEERS, help="leave out one peer")
     parser.add_argument("--docs", action="store_true", help="only remake the docs; needs no GPU")
     arguments = parser.parse_args()
     if not arguments.docs:
@@ -22,7 +23,10 @@ def main() -> None:
         if not names:
             parser.error(f"no row matches; the rows are {', '.join(WORKLOADS)}")
         for name in names:
-            row = measure(WORKLOADS[name](), () if arguments.quick else report.PEERS)
+            row = measure(
+                WORKLOADS[name](),
+                () if arguments.quick else set(report.PEERS) - {arguments.without},
+            )
             print(report.table_row(name, row), flush=True)
             if not arguments.quick:
                 report.save(machine(), {name: row}, list(WORKLOADS))

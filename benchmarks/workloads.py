@@ -61,7 +61,10 @@ def median(
         {"CuPy": in_cupy, "NPP": lambda part: npp.median(part, mask)}
         if mask.sum() <= PEERS_MOST_TAPS
         else {},
-        min(1, (80 / mask.sum()) ** 2),
+        # Beyond its small squares NPP needs scratch, whose size it counts in 32 bits.
+        1
+        if mask.shape in ((3, 3), (5, 5))
+        else min(1, (80 / mask.sum()) ** 2, 2**31 / (image.nbytes * mask.sum())),
     )
 
 

@@ -268,3 +268,13 @@ def test_a_background_of_513_by_513(backend, rng):
     padded = np.pad(image, 256, "symmetric")
     for y, x in [(0, 0), (599, 699), *rng.integers(0, image.shape, (40, 2))]:
         assert result[y, x] == np.median(padded[y : y + 513, x : x + 513])
+
+
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_unaligned_rows_are_stored_whole(backend, rng, dtype):
+    # On such rows, tiles lie 60 apart.
+    for width, lead in (123, 0), (125, 1), (126, 3), (183, 2), (185, 0), (192, 1):
+        image = noise(rng, (9, width), dtype)
+        output = backend.put(misaligned(np.zeros_like(image), lead * image.itemsize % 16))
+        result = backend.run(gimg.MedianFilter(image.shape), image, output)
+        assert_same(result, references.median(image, (3, 3)))

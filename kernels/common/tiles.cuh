@@ -15,7 +15,7 @@ struct Corner {
 // An odd tile count leaves a spare lane, which repeats the last tile.
 DEVICE_INLINE Corner locate_tile(const gimg_tiling &tiling, int tile, int depth, int height) {
     tile = min(tile, tiling.tiles - 1);
-    int x = gimg_split32(&tile, &tiling.by_tiles[2]) * GIMG_TILE_WIDTH;
+    int x = gimg_split32(&tile, &tiling.by_tiles[2]) * tiling.step;
     int y = gimg_split32(&tile, &tiling.by_tiles[1]) * height;
     int z = gimg_split32(&tile, &tiling.by_tiles[0]) * depth;
     return {tile, z, y, x};
@@ -171,7 +171,7 @@ DEVICE_INLINE void store_items(Item *to, ItemQuad<Item> quad, int count) {
             to[i] = extract_item<Item>(quad, i);
 }
 
-// Stores a thread's quad in a whole row of a tile, whatever its alignment.
+// Stores a row, at any alignment, of a tile that overlaps its neighbours on both sides.
 template <class Item>
 DEVICE_INLINE void store_skewed(Item *to, ItemQuad<Item> quad, bool exists) {
     if constexpr (sizeof(Item) == 8) {
@@ -184,25 +184,16 @@ DEVICE_INLINE void store_skewed(Item *to, ItemQuad<Item> quad, bool exists) {
             to[3] = extract_item<Item>(quad, 3);
         }
     } else {
-        // The cost is in the number of requests. So each thread takes items from its left
-        // neighbour to make an aligned quad, and four threads store the row's two ends at once.
-        const int column = int(threadIdx.x) % QUADS_ACROSS,
-                  skew_bytes = int(uintptr_t(to) % sizeof quad);
-        const int end =
-            column * int(sizeof(Item)) + skew_bytes < int(sizeof quad) ? 0 : QUADS_ACROSS - 1;
+        // The cost is in the number of requests, so each thread takes items from its left neighbour
+        // to make an aligned quad. The items left over at each end are stored by the next tile.
+        const int skew_bytes = int(uintptr_t(to) % sizeof quad);
         ItemQuad<Item> left;
-        uint32_t end_word = 0;
 #pragma unroll
-        for (int i = 0; i < int(sizeof(Item)); i++) {
+        for (int i = 0; i < int(sizeof(Item)); i++)
             left.word[i] = __shfl_sync(ALL_LANES, quad.word[i], int(threadIdx.x) - 1);
-            uint32_t word = __shfl_sync(ALL_LANES, quad.word[i], end, QUADS_ACROSS);
-            end_word = i == 0 || i == column * int(sizeof(Item)) / 4 ? word : end_word;
-        }
-        if (exists && column > 0)
+        if (exists && threadIdx.x % QUADS_ACROSS > 0)
             *reinterpret_cast<ItemQuad<Item> *>(reinterpret_cast<char *>(to) - skew_bytes) =
                 straddle<Item>(left, quad, skew_bytes);
-        if (exists && column < 4)
-            to[4 * (end - column) + column] = Item(end_word >> (column * sizeof(Item) % 4 * 8));
     }
 }
 
@@ -224,7 +215,7 @@ DEVICE_INLINE void store_rows(Item *array, const gimg_tiling &tiling, Corner at,
             if (exists)
                 *reinterpret_cast<ItemQuad<Item> *>(to) = quad;
         });
-    else if (width >= GIMG_TILE_WIDTH)
+    else if (tiling.step < GIMG_TILE_WIDTH && at.x > 0 && width > GIMG_TILE_WIDTH)
         for_each_row(
             [](Item *to, ItemQuad<Item> quad, bool exists) { store_skewed(to, quad, exists); });
     else

@@ -52,11 +52,12 @@ def load_call(network: Network, pixel: Point) -> str:
 def keep_statements(network: Network, place: Point, node: int) -> Iterator[str]:
     """One for each turn of the loops, as registers cannot be indexed."""
     for turn in itertools.product((0, 1), repeat=len(network.looped_axes)):
-        mirrored, conditions = list(place), ["true"]
+        mirrored, conditions = list(place), []
         for axis, mirror in zip(network.looped_axes, turn, strict=True):
             mirrored[axis] = network.root.outputs[axis][-1] - place[axis] if mirror else place[axis]
             conditions.append(f"mirror{axis} == {mirror}")
-        yield f"if ({' && '.join(conditions)}) tile.keep({', '.join(map(str, mirrored))}, v{node});"
+        keep = f"tile.keep({', '.join(map(str, mirrored))}, v{node});"
+        yield f"if ({' && '.join(conditions)}) {keep}" if conditions else keep
 
 
 def statements(network: Network) -> Iterator[str]:

@@ -51,6 +51,7 @@ $(OUT)/gimg/%.py: gimg/%.py
 	@install -D -m 644 $< $@
 
 # clang-tidy cannot parse the real CUDA headers, so it too reads the kernels as host code.
-tidy: $(patsubst %,tidy/%,$(wildcard csrc/*.c kernels/*/*.c) $(CUDA_SOURCES) $(firstword $(GENERATED)))
+tidy: $(patsubst %,tidy/%,$(wildcard csrc/*.c kernels/*/*.c) $(CUDA_SOURCES) \
+	$(firstword $(GENERATED)) $(lastword $(GENERATED)))
 tidy/%: %
 	clang-tidy --quiet $< -- $(PREPROCESS) $(if $(filter %.c,$<),-std=gnu11,$(AS_HOST_CODE))
