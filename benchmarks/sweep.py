@@ -47,7 +47,12 @@ def compile_cupy(case: tuple[int, str, int]) -> None:
 def cupy_time(image: Any, side: int) -> float:
     pixels = max(image.size * min(1, (6 / side) ** 4), CUPY_LEAST_PIXELS)
     part = image[: int(pixels // image[0].size)]
-    return round(milliseconds(partial(cupy_median, part, side), runs=1) * image.size / part.size, 4)
+    return round(
+        milliseconds(partial(cupy_median, part, side), runs=1, run_length=4)
+        * image.size
+        / part.size,
+        4,
+    )
 
 
 def main() -> None:
@@ -66,7 +71,7 @@ def main() -> None:
                 mask = np.ones((side, side), bool)
                 run = partial(gimg.MedianFilter(image.shape, mask), image)
                 checks.median(run(), image, mask, None, taps=2**22)
-                times.append(round(milliseconds(run, runs=3), 4))
+                times.append(round(milliseconds(run, runs=3, run_length=4), 4))
                 peer = cupy_time(image, side) if side in with_cupy else None
                 points.append(sweep_report.Point(dtype, name, side, times[-1], peer, copy))
             print(f"{dtype:8}{name:15}", *(f"{time:.3g}" for time in times), flush=True)

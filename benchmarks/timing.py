@@ -6,7 +6,6 @@ from collections.abc import Callable
 import cupy
 
 MAX_QUEUED = 20
-RUN_MILLISECONDS = 20
 
 
 def _run(call: Callable[[], object], count: int) -> float:
@@ -21,11 +20,11 @@ def _run(call: Callable[[], object], count: int) -> float:
     return cupy.cuda.get_elapsed_time(start, stop) / count
 
 
-def milliseconds(call: Callable[[], object], runs: int = 5) -> float:
-    """The median time of a call, queued back to back after a warm-up."""
+def milliseconds(call: Callable[[], object], runs: int = 5, run_length: float = 20) -> float:
+    """The median time of a call, over runs of about `run_length` ms that follow a warm-up."""
     call()
     estimate = _run(call, 1)
-    if estimate > RUN_MILLISECONDS:
+    if estimate > run_length:
         return estimate
-    count = min(int(RUN_MILLISECONDS / estimate), MAX_QUEUED)
+    count = min(int(run_length / estimate), MAX_QUEUED)
     return statistics.median(_run(call, count) for _ in range(runs))
