@@ -19,9 +19,6 @@ def _time_peer(workload: Workload, name: str) -> float | None:
         return round(milliseconds(call) * length / len(part), 4)
     except (ImportError, NotImplementedError):
         return None
-    except RuntimeError as error:
-        print(f"{name} is left out: {error}")
-        return None
 
 
 def copy_time(image: Any) -> float:

@@ -50,9 +50,12 @@ def _context() -> StreamContext:
 def _bind(library: str, name: str, image: Any, *arguments: Any) -> Call:
     if image.ndim != 2 or image.dtype.name not in SUFFIXES:
         raise NotImplementedError
-    from cuda.pathfinder import load_nvidia_dynamic_lib
+    from cuda.pathfinder import DynamicLibNotFoundError, load_nvidia_dynamic_lib
 
-    loaded = ctypes.CDLL(load_nvidia_dynamic_lib(library).abs_path)
+    try:
+        loaded = ctypes.CDLL(load_nvidia_dynamic_lib(library).abs_path)
+    except DynamicLibNotFoundError as error:
+        raise ImportError(library) from error
     function = loaded[f"nppi{name}_{SUFFIXES[image.dtype.name]}_C1R_Ctx"]
     values = [
         c_void_p(each.data.ptr) if isinstance(each, cupy.ndarray) else each for each in arguments
@@ -71,8 +74,8 @@ def _size(array: Any) -> ctypes.Structure:
 
 
 def median(image: Any, mask: Any) -> Call:
-    """NPP has no reflected border, so this replicates it."""
-    if not mask.all() or mask.ndim != 2:
+    """NPP has no reflected border, so this replicates it. At 7 x 7, NPP 13.0 faulted."""
+    if not mask.all() or mask.shape not in ((3, 3), (5, 5)):
         raise NotImplementedError
     out, pitch, scratch_bytes = cupy.empty_like(image), image.strides[0], ctypes.c_uint()
     query = (_size(image), _size(mask), ctypes.byref(scratch_bytes), BORDER_REPLICATE)

@@ -61,10 +61,7 @@ def median(
         {"CuPy": in_cupy, "NPP": lambda part: npp.median(part, mask)}
         if mask.sum() <= PEERS_MOST_TAPS
         else {},
-        # Beyond its small squares NPP needs scratch, whose size it counts in 32 bits.
-        1
-        if mask.shape in ((3, 3), (5, 5))
-        else min(1, (80 / mask.sum()) ** 2, 2**31 / (image.nbytes * mask.sum())),
+        min(1, (80 / mask.sum()) ** 2),
     )
 
 
@@ -76,6 +73,7 @@ def minplus(*extent: int) -> Workload:
     image = noise(VOLUME if len(extent) == 3 else IMAGE, "float32")
     kernel = np.random.default_rng(0).random(extent, np.float32)
     erosion = {"structure": cupy.asarray(-kernel), "mode": "constant", "cval": np.inf}
+    erosion["footprint"] = cupy.ones(extent, bool)  # CuPy takes no structure without one
     return Workload(
         image,
         partial(gimg.inf_convolution, image, kernel),
