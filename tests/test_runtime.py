@@ -103,7 +103,7 @@ def test_huge_shapes_get_legal_launches_and_no_scratch(shape, dtype, device):
     image, output = (_core._empty(shape, dtype, device) for _ in range(2))
     frames = (1,) * (len(shape) - 2)
     calls = [
-        *(lambda n=n: gimg.MedianFilter(shape, (n, n))(image, output) for n in (3, 7, 15, 31)),
+        *(lambda n=n: gimg.MedianFilter(shape, (n, n))(image, output) for n in (3, 5, 7)),
         *(
             lambda n=n: gimg.inf_convolution(image, np.ones((*frames, n, n)), output)
             for n in (3, 36, 99)
@@ -120,12 +120,14 @@ def test_huge_shapes_get_legal_launches_and_no_scratch(shape, dtype, device):
 
 @pytest.mark.usefixtures("dry_run")
 @pytest.mark.parametrize("shape", [(100, 100), (2048, 2048), *HUGE_SHAPES])
-@pytest.mark.parametrize("footprint", [(127, 127), (513, 513), (2047, 2047), (1, 100_001)])
+@pytest.mark.parametrize(
+    "footprint", [(15, 15), (31, 31), (127, 127), (513, 513), (2047, 2047), (1, 100_001)]
+)
 @pytest.mark.parametrize("device", [0, 1])
 def test_large_medians_take_bounded_scratch(shape, footprint, device):
     image, output = (_core._empty(shape, "uint8", device) for _ in range(2))
     largest = variable("largest", ctypes.c_size_t)
     largest.value = 0
     gimg.MedianFilter(shape, footprint)(image, output)
-    assert _core._last_algorithm().startswith("median/sliding")
+    assert _core._last_algorithm().startswith(("median/box", "median/sliding"))
     assert largest.value < np.prod(shape) + 64e6

@@ -54,6 +54,22 @@ MUTATIONS = [
         "tests/test_inf_convolution.py -k 'test_every_dtype and device and uint64'",
         BAD_ACCESS,
     ),
+    Mutation(
+        "a misaligned vector store",
+        "kernels/pad/chunks.cu",
+        "int(uintptr_t(buffers->out) % sizeof(Chunk)) / pad.item_size",
+        "0",
+        "tests/test_padding.py -k 'every_alignment and device and float32'",
+        r"runtime error: .* misaligned address",
+    ),
+    Mutation(
+        "too little shared memory",
+        "kernels/pad/chunks.cu",
+        "sizeof(Leftovers)}",
+        "sizeof(Leftovers) - 4}",
+        "tests/test_padding.py -k 'test_gather and device and complex128'",
+        BAD_ACCESS,
+    ),
 ]
 
 
