@@ -32,6 +32,9 @@ extern core_globals core;
 // Raises MemoryError or CudaError unless the status is GIMG_OK.
 bool check_status(gimg_status status);
 
+// Clears the exception being raised, and returns a new reference to it.
+PyObject *take_exception(void);
+
 // Replaces the exception being raised with one that names an argument. Always false.
 bool blame_argument(PyObject *type, const char *name, const char *problem);
 

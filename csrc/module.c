@@ -13,16 +13,21 @@ bool check_status(gimg_status status) {
     return fail(core.cuda_error, "%s (CUDA error %d)", gimg_status_text(status), status);
 }
 
+PyObject *take_exception(void) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return error;
+}
+
 bool blame_argument(PyObject *type, const char *name, const char *problem) {
     if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
         return false;
-    PyObject *old_type, *cause, *traceback;
-    PyErr_Fetch(&old_type, &cause, &traceback);
-    PyErr_NormalizeException(&old_type, &cause, &traceback);
+    PyObject *cause = take_exception();
     PyErr_Format(type, "%s %s: %S", name, problem, cause);
-    Py_XDECREF(old_type);
     Py_XDECREF(cause);
-    Py_XDECREF(traceback);
     return false;
 }
 
