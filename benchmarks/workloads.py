@@ -105,9 +105,9 @@ def pad(dtype: str, mode: str) -> Workload:
     )
 
 
-def affine(dtype: str, order: int, degrees: float = 30) -> Workload:
+def affine(dtype: str, order: int) -> Workload:
     image, centre = noise(IMAGE, dtype), (np.array(IMAGE) - 1) / 2
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos, sin = np.cos(np.radians(30)), np.sin(np.radians(30))
     matrix = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
     matrix[:2, 2] = centre - matrix[:2, :2] @ centre
 
