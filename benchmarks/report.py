@@ -47,7 +47,7 @@ def table() -> str:
 
 def replace_section(name: str, text: str) -> None:
     between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    PAGE.write_text(re.sub(between_marks, lambda _: text + "\n", PAGE.read_text()))
+    PAGE.write_text(re.sub(between_marks, lambda _: text + "\n", PAGE.read_text(), count=1))
 
 
 def update_page() -> None:

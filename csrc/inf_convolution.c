@@ -122,7 +122,7 @@ static PyObject *inf_convolution(PyObject *module, PyObject *args, PyObject *kwa
     PyObject *arr, *kernel, *output = NULL, *niter = NULL, *periodic = NULL, *upper = NULL,
                             *lower = NULL, *mix_is_min = NULL, *overwrite = NULL,
                             *block_size = NULL, *result = NULL;
-    gimg_minplus_job job = {.iterations = 1};
+    gimg_minplus_job job = {.fill = NAN, .iterations = 1};
     bool take_min = true, unused_overwrite = false;
     int64_t unused_block_size;
     view in = {0}, out = {0};
