@@ -64,9 +64,11 @@ static bool place(const call *request, gimg_target *target, bool *on_gpu) {
     if (*on_gpu)
         return true;
     double items = (double)gimg_count(&request->shape);
+    size_t read_bytes = layout_bytes(&request->in->layout) +
+                        (request->operand ? layout_bytes(&request->operand->layout) : 0);
     PyObject *answer = PyObject_CallMethod(
         core.hooks, "place", "Odd", request->cuda_options ? request->cuda_options : Py_None,
-        (double)layout_bytes(&request->in->layout) + items * gimg_dtype_size(request->dtype),
+        (double)read_bytes + items * gimg_dtype_size(request->dtype),
         items * request->cpu_nanoseconds);
     bool placed = answer && PyArg_ParseTuple(answer, "ii", &target->device, &target->threads);
     Py_XDECREF(answer);
@@ -84,6 +86,20 @@ static bool open_clean(view *clean, gimg_dtype dtype, const gimg_shape *shape,
     return opened;
 }
 
+// Points `input` at a copy, if it is a host array that the kernels cannot take as it is.
+static bool clean_input(const view **input, view *copy) {
+    const view *given = *input;
+    if (!given || !given->host || layout_is_clean(&given->layout))
+        return true;
+    *input = copy;
+    return open_clean(copy, given->layout.dtype, &given->layout.shape, given->host);
+}
+
+static bool overlaps_an_input(const call *request, const view *out) {
+    return layouts_may_overlap(&out->layout, &request->in->layout) ||
+           (request->operand && layouts_may_overlap(&out->layout, &request->operand->layout));
+}
+
 // Runs without the GIL.
 static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, int threads) {
     void *result = request->out->layout.data;
@@ -91,6 +107,7 @@ static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, in
     void *staged = staged_bytes ? malloc(staged_bytes) : NULL;
     gimg_buffers buffers = {.in = request->in->layout.data,
                             .out = staged_bytes ? staged : result,
+                            .operand = request->operand ? request->operand->layout.data : NULL,
                             .table = plan->table,
                             .scratch = malloc(plan->scratch_bytes + 1),
                             .threads = threads};
@@ -127,17 +144,14 @@ PyObject *run_call(const call *request) {
         return NULL;
 
     call clean = *request;
-    view in_copy = {0}, new_out = {0};
+    view in_copy = {0}, operand_copy = {0}, new_out = {0};
     PyObject *result = NULL;
     const view *in = request->in, *out = has_output(request) ? request->out : NULL;
-    if (in->host && !layout_is_clean(&in->layout)) {
-        if (!open_clean(&in_copy, in->layout.dtype, &in->layout.shape, in->host))
-            goto done;
-        clean.in = &in_copy;
-    }
+    if (!clean_input(&clean.in, &in_copy) || !clean_input(&clean.operand, &operand_copy))
+        goto done;
     clean.out = out;
-    if (out ? out->host && (!layout_is_clean(&out->layout) ||
-                            (!on_gpu && layouts_may_overlap(&out->layout, &clean.in->layout)))
+    if (out ? out->host &&
+                  (!layout_is_clean(&out->layout) || (!on_gpu && overlaps_an_input(&clean, out)))
             : in->host != NULL) {
         if (!open_clean(&new_out, request->dtype, &request->shape, NULL))
             goto done;
@@ -151,6 +165,7 @@ PyObject *run_call(const call *request) {
     }
 done:
     view_close(&in_copy);
+    view_close(&operand_copy);
     view_close(&new_out);
     return result;
 }

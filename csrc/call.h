@@ -8,7 +8,7 @@ typedef struct {
     const gimg_operation *operation;
     const void *job;
     const view *in;
-    const view *operand; // optional, and on the device
+    const view *operand; // optional
     const view *out;     // optional
     gimg_dtype dtype;    // of the result
     gimg_shape shape;
