@@ -181,7 +181,16 @@ typedef struct {
 } gimg_pad_job;
 extern const gimg_operation gimg_pad;
 
-typedef enum { GIMG_NEAREST, GIMG_LINEAR } gimg_interpolation;
+// B-splines, each with the value of its order, then Keys's cubic with a = -0.75.
+typedef enum {
+    GIMG_NEAREST,
+    GIMG_LINEAR,
+    GIMG_SPLINE2,
+    GIMG_SPLINE3,
+    GIMG_SPLINE4,
+    GIMG_SPLINE5,
+    GIMG_KEYS,
+} gimg_interpolation;
 
 typedef struct {
     gimg_dtype dtype, out_dtype; // out_dtype is complex if dtype is

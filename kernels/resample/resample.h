@@ -5,8 +5,7 @@
 #include "common/border.h"
 #include "common/divider.h"
 #include "common/items.h"
-
-enum { RESAMPLE_MAX_TAPS = 2 }; // on one axis
+#include "resample/weights.h"
 
 typedef struct {
     gimg_dtype dtype, out_dtype;
