@@ -3,8 +3,11 @@
 #include "call.h"
 #include "dtypes.h"
 
-static const choice interpolations[] = {
-    {"linear", GIMG_LINEAR}, {"nearest", GIMG_NEAREST}, {NULL, 0}};
+static const choice interpolations[] = {{"linear", GIMG_LINEAR},
+                                        {"nearest", GIMG_NEAREST},
+                                        {"cubic", GIMG_KEYS},
+                                        {"spline", GIMG_SPLINE3},
+                                        {NULL, 0}};
 
 static const choice modes[] = {
     {"constant", GIMG_BORDER_CONSTANT}, {"nearest", GIMG_BORDER_NEAREST},
@@ -117,6 +120,7 @@ static PyObject *affine_transformation(PyObject *module, PyObject *args, PyObjec
         gimg_resample_job job = {.dtype = in.layout.dtype,
                                  .shape = in.layout.shape,
                                  .interpolation = interpolation->value,
+                                 .prefilter = true,
                                  .border = mode->value};
         gimg_shape shape;
         if (open_matrices(&job, &matrices, matrix) && parse_output(&job, &out, output) &&

@@ -192,15 +192,41 @@ typedef enum {
     GIMG_KEYS,
 } gimg_interpolation;
 
+// What becomes of a coordinate below 0 or above size - 1.
+typedef enum {
+    GIMG_BEYOND_BORDER, // the border extends the array
+    GIMG_BEYOND_FILL,   // the output is the fill
+    GIMG_BEYOND_WRAP,   // it wraps with a period of size - 1
+} gimg_beyond;
+
+// Index x of an output axis has the coordinate (x + before) * factor + after.
+typedef struct {
+    double before, factor, after;
+} gimg_scale;
+
+// How output indices become coordinates in the input.
+typedef enum {
+    GIMG_MAP_MATRICES,    // homogeneous, (shape.ndim + 1, out_shape.ndim + 1) each
+    GIMG_MAP_SCALES,      // each axis by itself
+    GIMG_MAP_COORDINATES, // the operand holds an array of out_shape for each axis of the input
+    // The operand holds part of one map, and each scale's `after` is the offset of its axis.
+    GIMG_MAP_LINEAR_PART, // (shape.ndim, out_shape.ndim)
+    GIMG_MAP_FACTORS,     // one for each axis
+} gimg_map;
+
 typedef struct {
     gimg_dtype dtype, out_dtype; // out_dtype is complex if dtype is
-    gimg_shape shape, out_shape; // the output holds one array of out_shape per matrix
-    // Homogeneous matrices from output to input indices. If null, they are the operand.
-    const double *matrices;
+    gimg_shape shape, out_shape; // the output holds matrix_count arrays of out_shape
+    gimg_map map;
+    const double *matrices; // if null, they are the operand, where the last row is never read
+    int64_t matrix_count;   // 1 for the other maps
+    gimg_scale scales[GIMG_MAX_AXES];
     gimg_dtype operand_dtype;
-    int64_t matrix_count;
     gimg_interpolation interpolation;
-    gimg_border border;
+    bool prefilter;            // or else the input holds a spline's coefficients already
+    bool apart[GIMG_MAX_AXES]; // the axis only counts images, and is never interpolated
+    gimg_beyond beyond;
+    gimg_border border;  // of the taps
     gimg_number fill[2]; // real and imaginary
 } gimg_resample_job;
 extern const gimg_operation gimg_resample;

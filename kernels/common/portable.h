@@ -14,8 +14,10 @@
 // On a GPU, an array stays in registers only if the loops that index it are unrolled.
 #ifdef __CUDA_ARCH__
 #define GIMG_UNROLL _Pragma("unroll")
+#define GIMG_ROLL _Pragma("unroll 1")
 #else
 #define GIMG_UNROLL
+#define GIMG_ROLL
 #endif
 
 #ifdef __cplusplus

@@ -1,36 +1,43 @@
-// Resampling on the CPU, item by item.
+// Resampling on the CPU, row by row.
 #include "common/threads.h"
-#include "resample/resample.h"
+#include "resample/rows.h"
 
-GIMG_INLINE void do_items(const resample_task *task, int ndim, int taps, int64_t begin,
-                          int64_t end) {
-    const gimg_dtype dtype = task->setup.dtype, out_dtype = task->setup.out_dtype;
-    for (int64_t output = begin; output < end; output++) {
-        if (dtype == GIMG_FLOAT32 && out_dtype == GIMG_FLOAT32)
-            resample_item(task, ndim, taps, GIMG_FLOAT32, GIMG_FLOAT32, output);
-        else
-            resample_item(task, ndim, taps, dtype, out_dtype, output);
+GIMG_INLINE void do_outputs(const resample_rows *rows, int slots, int taps, int64_t begin,
+                            int64_t end) {
+    const gimg_shape *shape = &rows->task.setup.out_shape;
+    const int64_t width = shape->size[shape->ndim - 1];
+    resample_taps found[GIMG_MAX_AXES] = {0};
+    gimg_scale along[GIMG_MAX_AXES] = {0};
+    for (int64_t row = begin / width; row * width < end; row++)
+        resample_along_row(rows, slots, taps, found, along, row, gimg_max(begin - row * width, 0),
+                           gimg_min(end - row * width, width), 1);
+}
+
+#define DEFINE_BATCH(taps)                                                                         \
+    static void batch_of_##taps(const void *context, int64_t begin, int64_t end, void *unused) {   \
+        (void)unused;                                                                              \
+        const resample_rows rows = *(const resample_rows *)context; /* no store can alias it */    \
+        if (rows.count == 1)                                                                       \
+            do_outputs(&rows, 1, taps, begin, end);                                                \
+        else if (rows.count == 2)                                                                  \
+            do_outputs(&rows, 2, taps, begin, end);                                                \
+        else                                                                                       \
+            do_outputs(&rows, RESAMPLE_MANY_SLOTS, taps, begin, end);                              \
     }
-}
-
-static void do_batch(const void *context, int64_t begin, int64_t end, void *workspace) {
-    (void)workspace;
-    const resample_task *task = context;
-    const int ndim = task->setup.shape.ndim, taps = task->setup.taps;
-    // The common cases are named, so that their loops unroll.
-    if (ndim == 2 && taps == 1)
-        do_items(task, 2, 1, begin, end);
-    else if (ndim == 2 && taps == 2)
-        do_items(task, 2, 2, begin, end);
-    else if (ndim == 3 && taps == 2)
-        do_items(task, 3, 2, begin, end);
-    else
-        do_items(task, ndim, taps, begin, end);
-}
+DEFINE_BATCH(1)
+DEFINE_BATCH(2)
+DEFINE_BATCH(3)
+DEFINE_BATCH(4)
+DEFINE_BATCH(5)
+DEFINE_BATCH(6)
 
 gimg_status resample_on_cpu(const void *setup, const gimg_buffers *buffers) {
-    resample_task task = resample_make_task(setup, buffers);
-    gimg_loop loop = {do_batch, &task, task.setup.outputs,
-                      5 + 3 * pow(task.setup.taps, task.setup.shape.ndim), 0};
+    resample_rows rows;
+    GIMG_TRY(resample_prepare_rows(setup, buffers, &rows));
+    const int taps = rows.slots[0].axis.taps;
+    void (*const batches[])(const void *, int64_t, int64_t, void *) = {
+        batch_of_1, batch_of_2, batch_of_3, batch_of_4, batch_of_5, batch_of_6};
+    gimg_loop loop = {batches[taps - 1], &rows, rows.task.setup.outputs,
+                      4 * rows.count + rows.planes * taps * taps, 0};
     return gimg_run_loop(&loop, buffers->threads);
 }

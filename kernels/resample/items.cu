@@ -1,27 +1,69 @@
-// The general kernel: any dtype and number of axes, a thread per output item.
+// The general kernel: any map, dtype and number of axes, in double.
+//
+// A few lanes share a stretch of a row. A warp thus covers a patch of several rows, whose samples
+// lie close together at any angle.
 #include "common/launch.cuh"
-#include "resample/resample.h"
+#include "resample/rows.h"
 
 namespace {
 
-// A template argument of 0 leaves that number to run time, and the taps to local memory.
-template <int NDIM, int TAPS>
-__global__ void resample_items(ARGUMENTS resample_task task) {
-    const resample_setup &setup = task.setup;
-    if (item_index() < setup.outputs)
-        resample_item(&task, NDIM ? NDIM : setup.shape.ndim, TAPS ? TAPS : setup.taps, setup.dtype,
-                      setup.out_dtype, item_index());
+constexpr int THREADS = 128;
+constexpr int MOST_STEPS = 16;              // outputs over which a thread spreads a row's setup
+constexpr int64_t ENOUGH_THREADS = 1 << 18; // to fill a large GPU
+
+struct Arguments {
+    resample_rows rows;
+    int64_t row_count, width;
+    int lane_bits, stretch;
+    gimg_divider by_stretches; // of a row
+};
+
+template <int SLOTS, int TAPS>
+__global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments arguments) {
+    const int lanes = 1 << arguments.lane_bits;
+    int row_group = int(blockIdx.x);
+    const int64_t start =
+        int64_t(gimg_split32(&row_group, &arguments.by_stretches)) * arguments.stretch;
+    const int64_t row = (int64_t(row_group) * THREADS + threadIdx.x) >> arguments.lane_bits;
+    if (row >= arguments.row_count)
+        return;
+    constexpr int ROOM = SLOTS < RESAMPLE_MANY_SLOTS ? SLOTS : int(GIMG_MAX_AXES);
+    resample_taps found[ROOM];
+    gimg_scale along[ROOM];
+    resample_along_row(&arguments.rows, SLOTS, TAPS, found, along, row,
+                       start + (threadIdx.x & (lanes - 1)),
+                       gimg_min(start + arguments.stretch, arguments.width), lanes);
+}
+
+template <int TAPS>
+auto kernel_for(int slots) {
+    return slots == 1   ? resample_items<1, TAPS>
+           : slots == 2 ? resample_items<2, TAPS>
+           : slots == 3 ? resample_items<3, TAPS>
+                        : resample_items<RESAMPLE_MANY_SLOTS, TAPS>;
 }
 
 } // namespace
 
-gimg_status resample_by_item(const void *setup, const gimg_buffers *buffers) {
-    const resample_task task = resample_make_task(setup, buffers);
-    const bool nearest = task.setup.taps == 1;
-    auto *kernel = resample_items<0, 0>;
-    if (task.setup.shape.ndim == 2)
-        kernel = nearest ? resample_items<2, 1> : resample_items<2, 2>;
-    if (task.setup.shape.ndim == 3)
-        kernel = nearest ? resample_items<3, 1> : resample_items<3, 2>;
-    return launch(kernel, item_grid(task.setup.outputs), buffers->stream, task);
+gimg_status resample_by_item(const void *any_setup, const gimg_buffers *buffers) {
+    Arguments arguments;
+    GIMG_TRY(resample_prepare_rows(any_setup, buffers, &arguments.rows));
+    const resample_setup &setup = arguments.rows.task.setup;
+    const int64_t width = arguments.width = setup.out_shape.size[setup.out_shape.ndim - 1];
+    const int64_t row_count = arguments.row_count = setup.outputs / width;
+    const int steps = int(gimg_min(gimg_ceil_div(setup.outputs, ENOUGH_THREADS), MOST_STEPS));
+    // Eight lanes fill a memory sector. Fewer suit a short row, and more a lack of rows.
+    int bits = 0;
+    while ((1 << bits) < THREADS &&
+           (row_count < (THREADS >> bits) || (bits < 3 && (2 << bits) <= width)))
+        bits++;
+    arguments.lane_bits = bits;
+    arguments.stretch = steps << bits;
+    const int64_t stretches = gimg_ceil_div(width, arguments.stretch);
+    arguments.by_stretches = gimg_make_divider(stretches);
+    constexpr decltype(&kernel_for<1>) choosers[] = {kernel_for<1>, kernel_for<2>, kernel_for<3>,
+                                                     kernel_for<4>, kernel_for<5>, kernel_for<6>};
+    return launch(choosers[arguments.rows.slots[0].axis.taps - 1](arguments.rows.count),
+                  {stretches * gimg_ceil_div(row_count, THREADS >> bits), THREADS, 0},
+                  buffers->stream, arguments);
 }

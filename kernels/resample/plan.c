@@ -1,5 +1,8 @@
 #include "common/plan.h"
+#include "resample/prefilter.h"
 #include "resample/resample.h"
+
+#include <float.h>
 
 enum { CPU, ITEMS, TILES };
 static const gimg_algorithm algorithms[] = {
@@ -9,24 +12,193 @@ static const gimg_algorithm algorithms[] = {
     {NULL, NULL},
 };
 
+typedef struct {
+    resample_setup setup;
+    // A spline samples the coefficients in the scratch, from `first_byte` on.
+    bool has_coefficients;
+    prefilter_setup prefilter;
+    size_t first_byte;
+    gimg_status (*prefilter_on_gpu)(const prefilter_setup *, const void *, void *, gimg_stream);
+} resample_plan;
+
+gimg_status resample_prepare(const void *setup, const gimg_buffers *buffers, resample_task *task) {
+    const resample_plan *plan = setup;
+    *task = (resample_task){plan->setup, buffers->in, buffers->out,
+                            buffers->table ? buffers->table : buffers->operand};
+    if (!plan->has_coefficients)
+        return GIMG_OK;
+    task->in = (char *)buffers->scratch + plan->first_byte;
+    return plan->prefilter_on_gpu ? plan->prefilter_on_gpu(&plan->prefilter, buffers->in,
+                                                           buffers->scratch, buffers->stream)
+                                  : prefilter_on_cpu(&plan->prefilter, buffers->in,
+                                                     buffers->scratch, buffers->threads);
+}
+
+// The map ---------------------------------------------------------------------------------------
+
+static gimg_status plan_map(const gimg_resample_job *job, resample_setup *setup, gimg_plan *plan) {
+    const int ndim = job->shape.ndim, columns = job->out_shape.ndim + 1;
+    setup->map = job->map;
+    setup->operand_dtype = job->matrices ? GIMG_FLOAT64 : job->operand_dtype;
+    setup->matrix_is_inline =
+        job->map == GIMG_MAP_SCALES || (job->matrices && job->matrix_count == 1);
+    memcpy(setup->scales, job->scales, sizeof job->scales);
+    for (int axis = 0; axis < ndim && job->map != GIMG_MAP_MATRICES; axis++) {
+        const gimg_scale scale = job->scales[axis];
+        if (job->map == GIMG_MAP_SCALES)
+            setup->matrix[axis * columns + axis] = scale.factor;
+        setup->matrix[axis * columns + columns - 1] = scale.before * scale.factor + scale.after;
+    }
+    if (job->matrices && setup->matrix_is_inline) {
+        memcpy(setup->matrix, job->matrices, sizeof(double) * ndim * columns);
+    } else if (job->matrices) {
+        if (!gimg_new_table(plan, sizeof(double) * job->matrix_count * (ndim + 1) * columns))
+            return GIMG_NO_HOST_MEMORY;
+        memcpy(plan->table, job->matrices, plan->table_bytes);
+    }
+    return GIMG_OK;
+}
+
+static bool is_whole(double value) {
+    return value == floor(value);
+}
+
+// Whether every coordinate on an axis is known to be whole, and at most `reach` beyond its ends.
+static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *setup, int axis,
+                            double reach) {
+    const double *matrices = setup->matrix_is_inline ? setup->matrix : job->matrices;
+    // A scale with any other fraction is rounded on the way, even if its matrix is whole.
+    if (!matrices || (job->map == GIMG_MAP_SCALES && !is_whole(2 * job->scales[axis].before)))
+        return false;
+    const int columns = job->out_shape.ndim;
+    for (int64_t matrix = 0; matrix < job->matrix_count; matrix++) {
+        const double *row = matrices + (matrix * (job->shape.ndim + 1) + axis) * (columns + 1);
+        double lowest = row[columns], highest = lowest;
+        for (int column = 0; column < columns; column++) {
+            const double span = row[column] * (double)(job->out_shape.size[column] - 1);
+            if (span != 0 && !is_whole(row[column]))
+                return false;
+            *(span < 0 ? &lowest : &highest) += span;
+        }
+        if (!is_whole(row[columns]) || lowest < -reach ||
+            highest > (double)(job->shape.size[axis] - 1) + reach)
+            return false;
+    }
+    return true;
+}
+
+// The sampled array -----------------------------------------------------------------------------
+
+static bool is_spline(gimg_interpolation interpolation) {
+    return interpolation >= GIMG_SPLINE2 && interpolation <= GIMG_SPLINE5;
+}
+
+static bool pads_for_prefilter(const gimg_resample_job *job) {
+    return is_spline(job->interpolation) && job->prefilter &&
+           (job->border == GIMG_BORDER_CONSTANT || job->border == GIMG_BORDER_NEAREST);
+}
+
+static void plan_taps(const gimg_resample_job *job, resample_setup *setup) {
+    const int taps = gimg_count(&job->shape) ? resample_tap_count(job->interpolation) : 1;
+    const bool passes_through_samples = job->prefilter || !is_spline(job->interpolation);
+    // Where the padding ends, its spline stops passing through it.
+    const double reach =
+        pads_for_prefilter(job) ? PREFILTER_PADDING - resample_taps_before(taps) : INFINITY;
+    setup->interpolation = GIMG_NEAREST;
+    for (int axis = 0; axis < setup->ndim; axis++) {
+        const bool single = taps == 1 || job->apart[axis] ||
+                            (passes_through_samples && maps_to_samples(job, setup, axis, reach));
+        setup->axes[axis].taps = single ? 1 : taps;
+        setup->axes[axis].size = job->shape.size[axis];
+        if (!single)
+            setup->interpolation = job->interpolation;
+    }
+}
+
+static gimg_dtype coefficient_dtype(const gimg_resample_job *job, const resample_setup *setup) {
+    const double fill =
+        job->border == GIMG_BORDER_CONSTANT ? hypot(setup->fill[0], setup->fill[1]) : 0;
+    const bool narrow = gimg_fits_float(gimg_part_dtype(job->dtype)) &&
+                        gimg_fits_float(gimg_part_dtype(job->out_dtype)) &&
+                        (fill <= FLT_MAX || !isfinite(fill));
+    if (gimg_is_complex(job->dtype) || (fill != 0 && setup->fill[1] != 0))
+        return narrow ? GIMG_COMPLEX64 : GIMG_COMPLEX128;
+    return narrow ? GIMG_FLOAT32 : GIMG_FLOAT64;
+}
+
+// Without a prefilter, coefficients that are not floats are still converted: that spares the
+// kernels of each order a case for every dtype.
+static void plan_coefficients(const gimg_resample_job *job, const gimg_target *target,
+                              resample_plan *plan) {
+    resample_setup *setup = &plan->setup;
+    const bool is_float = gimg_part_dtype(job->dtype) >= GIMG_FLOAT32;
+    plan->has_coefficients = is_spline(setup->interpolation) && (job->prefilter || !is_float);
+    if (!plan->has_coefficients)
+        return;
+    prefilter_job filter = {.dtype = job->dtype,
+                            .out_dtype = setup->dtype = coefficient_dtype(job, setup),
+                            .shape = job->shape,
+                            .order = (int)job->interpolation,
+                            .pads_with_fill = job->border == GIMG_BORDER_CONSTANT &&
+                                              isfinite(setup->fill[0]) && isfinite(setup->fill[1]),
+                            .fill = {setup->fill[0], setup->fill[1]}};
+    for (int axis = 0; axis < setup->ndim; axis++) {
+        filter.filtered[axis] = job->prefilter && setup->axes[axis].taps > 1;
+        filter.padding[axis] =
+            filter.filtered[axis] && pads_for_prefilter(job) ? PREFILTER_PADDING : 0;
+        filter.boundary[axis] = job->border == GIMG_BORDER_CONSTANT  ? GIMG_BORDER_MIRROR
+                                : job->border == GIMG_BORDER_NEAREST ? GIMG_BORDER_REFLECT
+                                                                     : job->border;
+    }
+    prefilter_plan(&filter, target, &plan->prefilter);
+    plan->prefilter_on_gpu = target->device == GIMG_HOST ? NULL : GIMG_LAUNCHER(prefilter_on_gpu);
+    // Padding that stands in for a fill that is not finite is never sampled.
+    const bool hides_padding = job->border == GIMG_BORDER_CONSTANT && !filter.pads_with_fill;
+    for (int axis = 0; axis < setup->ndim; axis++) {
+        const int padding = filter.padding[axis];
+        plan->first_byte *= plan->prefilter.shape.size[axis];
+        plan->first_byte += hides_padding ? padding * gimg_item_size(setup->dtype) : 0;
+        setup->axes[axis].pad = hides_padding ? 0 : padding;
+        setup->axes[axis].size += hides_padding ? 0 : 2 * padding;
+    }
+}
+
+static void plan_axes(const gimg_resample_job *job, const gimg_shape *stored,
+                      resample_setup *setup) {
+    int64_t stride = 1;
+    for (int index = setup->ndim - 1; index >= 0; stride *= stored->size[index--]) {
+        resample_axis *axis = &setup->axes[index];
+        const double margin = job->beyond != GIMG_BEYOND_BORDER     ? 0
+                              : job->border == GIMG_BORDER_CONSTANT ? axis->taps / 2.0
+                                                                    : DBL_MAX;
+        axis->stride = stride;
+        axis->low = -margin;
+        axis->high = (double)(axis->size - 1) + margin;
+    }
+}
+
+// The algorithm ---------------------------------------------------------------------------------
+
 // Tiles are this much faster than single items, for each output that they have room for.
 enum { TOLERABLE_WASTE = 8 };
 
-static bool plan_tiles(resample_setup *setup, int64_t matrix_count) {
-    if (setup->shape.ndim != 2 || !gimg_fits_float(setup->dtype) ||
-        !gimg_fits_float(setup->out_dtype))
+static bool plan_tiles(const gimg_resample_job *job, resample_setup *setup) {
+    if (setup->ndim != 2 || setup->out_shape.ndim != 2 || setup->map == GIMG_MAP_COORDINATES ||
+        setup->interpolation > GIMG_LINEAR || job->beyond != GIMG_BEYOND_BORDER ||
+        !gimg_fits_float(setup->dtype) || !gimg_fits_float(setup->out_dtype))
         return false;
-    const int64_t *in = setup->shape.size, *out = setup->out_shape.size;
+    const int64_t *in = job->shape.size, *out = setup->out_shape.size;
     if (gimg_max(gimg_max(in[0], in[1]), gimg_max(out[0], out[1])) > INT32_MAX / 2)
         return false;
     int64_t down = gimg_ceil_div(out[0], RESAMPLE_TILE_HEIGHT),
             across = gimg_ceil_div(out[1], RESAMPLE_TILE_WIDTH);
     setup->by_tiles_down = gimg_make_divider(down);
     setup->by_tiles_across = gimg_make_divider(across);
-    setup->tiles = matrix_count * down * across;
+    setup->tiles = job->matrix_count * down * across;
     // A fill that is copied, never blended, must not be rounded twice.
-    setup->tile_fill = (float)(setup->taps == 1 ? gimg_load(&setup->fill_item, 0, setup->out_dtype)
-                                                : setup->fill[0]);
+    setup->tile_fill = (float)(setup->interpolation == GIMG_NEAREST
+                                   ? gimg_load(&setup->fill_item, 0, setup->out_dtype)
+                                   : setup->fill[0]);
     setup->tile_lowest = (float)gimg_lowest(setup->out_dtype);
     setup->tile_highest = (float)gimg_highest(setup->out_dtype);
     return setup->tiles <= INT32_MAX && setup->tiles * RESAMPLE_TILE_HEIGHT * RESAMPLE_TILE_WIDTH <=
@@ -35,35 +207,31 @@ static bool plan_tiles(resample_setup *setup, int64_t matrix_count) {
 
 static gimg_status plan_resample(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_resample_job *job = any_job;
-    resample_setup *setup = gimg_new_setup(plan, sizeof *setup);
-    if (!setup)
+    resample_plan *whole = gimg_new_setup(plan, sizeof *whole);
+    if (!whole)
         return GIMG_NO_HOST_MEMORY;
-    const int ndim = job->shape.ndim;
+    resample_setup *setup = &whole->setup;
     *setup = (resample_setup){
+        .ndim = job->shape.ndim,
         .dtype = job->dtype,
+        .border = job->border,
+        .wraps_beyond = job->beyond == GIMG_BEYOND_WRAP,
         .out_dtype = job->out_dtype,
-        .shape = job->shape,
         .out_shape = job->out_shape,
         .outputs = job->matrix_count * gimg_count(&job->out_shape),
-        .taps = job->interpolation == GIMG_NEAREST ? 1 : 2,
-        .border = job->border,
         .fill = {(double)job->fill[0], (double)job->fill[1]},
         .fill_item = gimg_make_item(job->out_dtype, job->fill[0], job->fill[1]),
-        .matrix_is_inline = job->matrices && job->matrix_count == 1,
-        .matrix_dtype = job->matrices ? GIMG_FLOAT64 : job->operand_dtype,
     };
-    for (int axis = 0; axis < ndim; axis++)
+    for (int axis = 0; axis < job->out_shape.ndim; axis++)
         setup->by_out_size[axis] = gimg_make_divider(job->out_shape.size[axis]);
-    if (job->matrices && setup->matrix_is_inline) {
-        memcpy(setup->matrix, job->matrices, sizeof(double) * ndim * (ndim + 1));
-    } else if (job->matrices) {
-        if (!gimg_new_table(plan, sizeof(double) * job->matrix_count * (ndim + 1) * (ndim + 1)))
-            return GIMG_NO_HOST_MEMORY;
-        memcpy(plan->table, job->matrices, plan->table_bytes);
-    }
-    plan->algorithm = &algorithms[target->device == GIMG_HOST            ? CPU
-                                  : plan_tiles(setup, job->matrix_count) ? TILES
-                                                                         : ITEMS];
+    GIMG_TRY(plan_map(job, setup, plan));
+    plan_taps(job, setup);
+    plan_coefficients(job, target, whole);
+    plan_axes(job, whole->has_coefficients ? &whole->prefilter.shape : &job->shape, setup);
+    plan->scratch_bytes = whole->prefilter.bytes;
+    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU
+                                  : plan_tiles(job, setup)    ? TILES
+                                                              : ITEMS];
     return GIMG_OK;
 }
 

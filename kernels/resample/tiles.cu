@@ -1,10 +1,10 @@
 // Resampling an image in tiles, in float32 with 32.32 fixed-point coordinates.
 //
 // A block stages the box of samples that its tile reads in shared memory, with the border folded
-// in. Gathering from there costs the same at every angle. An output is left to resample_item() if
-// it is near a tie or is not finite, since the last bits of its coordinates then matter.
+// in. Gathering from there costs the same at every angle. An output is left to resample_exactly()
+// if it is near a tie or is not finite, since the last bits of its coordinates then matter.
 #include "common/words.cuh"
-#include "resample/resample.h"
+#include "resample/exact.h"
 
 namespace {
 
@@ -49,9 +49,9 @@ DEVICE_INLINE Tile locate_tile(const resample_setup &setup) {
 template <int TAPS>
 DEVICE_INLINE bool map_axis(const resample_task &task, const Tile &tile, int row, int grain,
                             Axis &axis) {
-    double down = resample_matrix_entry(&task, 2, tile.matrix, row, 0);
-    double right = resample_matrix_entry(&task, 2, tile.matrix, row, 1);
-    double offset = resample_matrix_entry(&task, 2, tile.matrix, row, 2);
+    double down = resample_matrix_entry(&task, tile.matrix, row, 0);
+    double right = resample_matrix_entry(&task, tile.matrix, row, 1);
+    double offset = resample_matrix_entry(&task, tile.matrix, row, 2);
     if (!(fabs(offset) + fabs(down) * (tile.y + RESAMPLE_TILE_HEIGHT) +
               fabs(right) * (tile.x + RESAMPLE_TILE_WIDTH) <
           COORDINATE_LIMIT))
@@ -74,7 +74,7 @@ DEVICE_INLINE Mapping map_tile(const resample_task &task, const Tile &tile) {
     map.source = Source::EXACT;
     if (!map_axis<TAPS>(task, tile, 0, 1, map.y) || !map_axis<TAPS>(task, tile, 1, 4, map.x))
         return map;
-    const int height = int(task.setup.shape.size[0]), width = int(task.setup.shape.size[1]);
+    const int height = int(task.setup.axes[0].size), width = int(task.setup.axes[1].size);
     const int bottom = map.y.first + map.y.size, side = map.x.first + map.x.size;
     const int overread = gimg_item_size(task.setup.dtype) < 4 ? 4 : 0; // by load_unaligned
     const bool inside =
@@ -153,8 +153,7 @@ template <gimg_dtype DTYPE>
 DEVICE_INLINE void stage_folded(float *box, const Mapping &map, const resample_task &task) {
     constexpr int WARPS = THREADS / WARP, BATCH = 4;
     const resample_setup &setup = task.setup;
-    const int height = int(setup.shape.size[0]), width = int(setup.shape.size[1]),
-              rows = map.y.size;
+    const int height = int(setup.axes[0].size), width = int(setup.axes[1].size), rows = map.y.size;
     for (int x = int(threadIdx.x) % WARP; x < map.x.size; x += WARP) {
         const int column = int(gimg_fold(map.x.first + x, width, setup.border));
         for (int top = int(threadIdx.x) / WARP; top < rows; top += BATCH * WARPS) {
@@ -238,12 +237,6 @@ DEVICE_INLINE void store_column(const resample_task &task, int64_t first, int co
         store(static_cast<uint8_t *>(task.out), to_integer);
 }
 
-// Out of line, so that its registers are not the tile's concern.
-template <int TAPS>
-__device__ __attribute__((noinline)) void redo_exactly(const resample_task &task, int64_t output) {
-    resample_item(&task, 2, TAPS, task.setup.dtype, task.setup.out_dtype, output);
-}
-
 template <gimg_dtype DTYPE, class Item, int TAPS>
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     resample_tiles(ARGUMENTS resample_task task) {
@@ -256,7 +249,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     __syncthreads();
 
     const Source source = map.source;
-    const int width = int(setup.shape.size[1]);
+    const int width = int(setup.axes[1].size);
     const int top = map.y.first, left = map.x.first, pitch = map.pitch;
     auto load_inside = [&](int y, int x) {
         return load_float<DTYPE>(task.in, int64_t(top + y) * width + left + x);
@@ -289,7 +282,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     }
     store_column(task, first, count, values);
     for (in_doubt &= (1U << count) - 1; in_doubt; in_doubt &= in_doubt - 1)
-        redo_exactly<TAPS>(task, first + (__ffs(int(in_doubt)) - 1) * ROW_STEP * out_width);
+        resample_exactly(&task, first + (__ffs(int(in_doubt)) - 1) * ROW_STEP * out_width);
 }
 
 template <int TAPS>
@@ -313,9 +306,10 @@ auto kernel_for(gimg_dtype dtype) {
 } // namespace
 
 gimg_status resample_in_tiles(const void *setup, const gimg_buffers *buffers) {
-    const resample_task task = resample_make_task(setup, buffers);
-    return launch(task.setup.taps == 1 ? kernel_for<1>(task.setup.dtype)
-                                       : kernel_for<2>(task.setup.dtype),
+    resample_task task;
+    GIMG_TRY(resample_prepare(setup, buffers, &task));
+    return launch(task.setup.interpolation == GIMG_NEAREST ? kernel_for<1>(task.setup.dtype)
+                                                           : kernel_for<2>(task.setup.dtype),
                   {task.setup.tiles, THREADS, sizeof(Mapping) + BOX_CAPACITY * sizeof(float)},
                   buffers->stream, task);
 }
