@@ -1,7 +1,7 @@
 // gimg.affine_transformation
 #include "arguments.h"
-#include "call.h"
 #include "dtypes.h"
+#include "resample_job.h"
 
 static const choice interpolations[] = {{"linear", GIMG_LINEAR},
                                         {"nearest", GIMG_NEAREST},
@@ -45,13 +45,8 @@ static bool open_matrices(gimg_resample_job *job, view *matrices, PyObject *give
         return false;
     if (!matrices->host)
         return true;
-    PyObject *doubles =
-        PyArray_FROM_OTF((PyObject *)matrices->host, NPY_DOUBLE, NPY_ARRAY_IN_ARRAY);
-    Py_DECREF(matrices->host);
-    if (!(matrices->host = (PyArrayObject *)doubles))
-        return false;
-    job->matrices = PyArray_DATA(matrices->host);
-    return check_host_matrices(job, given);
+    job->matrices = view_as_doubles(matrices);
+    return job->matrices && check_host_matrices(job, given);
 }
 
 // `output` is an array, which is opened as `out`, or a dtype.
@@ -85,21 +80,7 @@ static bool parse_shapes(gimg_resample_job *job, PyObject *output_shape, const v
                     GIMG_MAX_AXES);
     *result = (gimg_shape){ndim + stacked, {job->matrix_count}};
     memcpy(result->size + stacked, job->out_shape.size, ndim * sizeof(int64_t));
-    return check_size(result, "the result") &&
-           (gimg_count(&job->shape) > 0 || gimg_count(result) == 0 ||
-            job->border == GIMG_BORDER_CONSTANT ||
-            fail(PyExc_ValueError, "data is empty, so only mode 'constant' can resample it"));
-}
-
-static bool parse_fill(gimg_resample_job *job, PyObject *border_value) {
-    const char kind = dtype_kind(job->out_dtype);
-    if (!parse_number(border_value, "border_value", &job->fill[0],
-                      kind == 'c' ? &job->fill[1] : NULL))
-        return false;
-    return !isnan(job->fill[0]) || kind == 'f' || kind == 'c' ||
-           job->border != GIMG_BORDER_CONSTANT ||
-           fail(PyExc_ValueError, "border_value must be a number for a result of %s, not NaN",
-                dtype_name(job->out_dtype));
+    return true;
 }
 
 static PyObject *affine_transformation(PyObject *module, PyObject *args, PyObject *kwargs) {
@@ -125,17 +106,8 @@ static PyObject *affine_transformation(PyObject *module, PyObject *args, PyObjec
         gimg_shape shape;
         if (open_matrices(&job, &matrices, matrix) && parse_output(&job, &out, output) &&
             parse_shapes(&job, output_shape, &out, matrices.layout.shape.ndim == 3, &shape) &&
-            parse_fill(&job, border_value))
-            result = run_call(
-                &(call){.operation = &gimg_resample,
-                        .job = &job,
-                        .in = &in,
-                        .operand = matrices.host ? NULL : &matrices,
-                        .out = &out,
-                        .dtype = job.out_dtype,
-                        .shape = shape,
-                        .cpu_nanoseconds =
-                            5 + (3 << (job.interpolation == GIMG_NEAREST ? 0 : job.shape.ndim))});
+            parse_fill(border_value, "border_value", &job))
+            result = run_resample(&job, &in, matrices.host ? NULL : &matrices, &out, &shape);
     }
     view_close(&in);
     view_close(&matrices);
@@ -153,7 +125,7 @@ PyDoc_STRVAR(
          "output\n"
          "    An array to fill, which also sets the shape, or the result's dtype.\n"
          "interpolation\n"
-         "    'nearest' or 'linear'.\n"
+         "    'nearest', 'linear', 'cubic' (Keys's, as in OpenCV) or 'spline' (SciPy's order 3).\n"
          "mode\n"
          "    'constant', which blends with `border_value` across the edge (SciPy's\n"
          "    'grid-constant'), 'nearest', 'reflect', 'mirror' or 'wrap' (SciPy's 'grid-wrap').");

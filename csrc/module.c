@@ -53,6 +53,7 @@ static int exec_module(PyObject *module) {
                                    distance_kernel_functions,
                                    dtype_functions,
                                    inf_convolution_functions,
+                                   interpolation_functions,
                                    ndimage_functions,
                                    pad_functions,
                                    rank_filter_functions};

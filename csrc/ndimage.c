@@ -15,8 +15,7 @@ static const choice modes[] = {
     {NULL, 0},
 };
 
-// Keeps the message of the TypeError or ValueError being raised. Always false.
-static bool raise_as_runtime_error(void) {
+bool raise_as_runtime_error(void) {
     if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_ValueError))
         return false;
     PyObject *error = take_exception();
@@ -25,12 +24,16 @@ static bool raise_as_runtime_error(void) {
     return false;
 }
 
-bool open_filter_input(view *in, PyObject *input) {
+bool open_any_input(view *in, PyObject *input) {
     if (view_open(in, input, "input"))
-        return require_real(in->layout.dtype, "input");
+        return true;
     bool is_runtime_error =
         in->host && (PyArray_ISOBJECT(in->host) || PyArray_TYPE(in->host) == NPY_LONGDOUBLE);
     return is_runtime_error && raise_as_runtime_error();
+}
+
+bool open_filter_input(view *in, PyObject *input) {
+    return open_any_input(in, input) && require_real(in->layout.dtype, "input");
 }
 
 bool open_filter_output(view *out, PyObject *output, const view *in, gimg_dtype *dtype) {
@@ -40,6 +43,33 @@ bool open_filter_output(view *out, PyObject *output, const view *in, gimg_dtype 
     return (require_real(*dtype, "output") &&
             (!out->object || require_shape(&out->layout.shape, "output", &in->layout.shape))) ||
            raise_as_runtime_error();
+}
+
+bool open_spline_output(view *out, PyObject *output, const view *in, gimg_dtype *dtype) {
+    if (!view_open_output_or_dtype(out, output, "output", dtype))
+        return false;
+    if (dtype_kind(in->layout.dtype) != 'c' || dtype_kind(*dtype) == 'c')
+        return true;
+    if (out->object || PyUnicode_Check(output))
+        return fail(PyExc_RuntimeError, "output must have complex dtype for an input of %s, not %s",
+                    dtype_name(in->layout.dtype), dtype_name(*dtype));
+    *dtype =
+        gimg_dtype_size(*dtype) <= 2 || *dtype == GIMG_FLOAT32 ? GIMG_COMPLEX64 : GIMG_COMPLEX128;
+    return PyErr_WarnFormat(PyExc_UserWarning, 2,
+                            "promoting specified output dtype to complex, as the input is %s",
+                            dtype_name(in->layout.dtype)) == 0;
+}
+
+bool parse_spline_mode(PyObject *name, gimg_border *border, gimg_beyond *beyond) {
+    const choice *mode = modes;
+    if (!parse_choice(name, "mode", modes, &mode))
+        return raise_as_runtime_error();
+    // To a filter, these two mean the same as their "grid-" names.
+    *beyond = strcmp(mode->name, "constant") == 0 ? GIMG_BEYOND_FILL
+              : strcmp(mode->name, "wrap") == 0   ? GIMG_BEYOND_WRAP
+                                                  : GIMG_BEYOND_BORDER;
+    *border = *beyond == GIMG_BEYOND_BORDER ? mode->value : GIMG_BORDER_MIRROR;
+    return true;
 }
 
 static bool parse_axis(PyObject *origin, PyObject *mode_name, int axis, gimg_window *window) {
@@ -96,6 +126,16 @@ static PyObject *open_input(PyObject *module, PyObject *input) {
     return pair;
 }
 
+static PyObject *open_with_shape(PyObject *module, PyObject *input) {
+    view in = {0};
+    PyObject *pair = open_any_input(&in, input)
+                         ? Py_BuildValue("ON", in.host ? (PyObject *)in.host : input,
+                                         shape_to_python(&in.layout.shape))
+                         : NULL;
+    view_close(&in);
+    return pair;
+}
+
 static PyObject *read_argument(PyObject *module, PyObject *args) {
     PyObject *object;
     const char *name;
@@ -105,6 +145,7 @@ static PyObject *read_argument(PyObject *module, PyObject *args) {
 
 PyMethodDef ndimage_functions[] = {
     {"_open_input", open_input, METH_O, "A filter's input as an array, and its number of axes."},
+    {"_open_with_shape", open_with_shape, METH_O, "Any input as an array, and its shape."},
     {"_read_to_host", read_argument, METH_VARARGS,
      "The values of a named argument, from the host or the device, as a NumPy array."},
     {NULL},

@@ -207,19 +207,19 @@ typedef struct {
 // How output indices become coordinates in the input.
 typedef enum {
     GIMG_MAP_MATRICES,    // homogeneous, (shape.ndim + 1, out_shape.ndim + 1) each
-    GIMG_MAP_SCALES,      // each axis by itself
+    GIMG_MAP_LINEAR_PART, // one matrix of (shape.ndim, out_shape.ndim), with `offsets`
+    GIMG_MAP_FACTORS,     // the diagonal of one matrix, with `offsets`
+    GIMG_MAP_SCALES,      // `scales`
     GIMG_MAP_COORDINATES, // the operand holds an array of out_shape for each axis of the input
-    // The operand holds part of one map, and each scale's `after` is the offset of its axis.
-    GIMG_MAP_LINEAR_PART, // (shape.ndim, out_shape.ndim)
-    GIMG_MAP_FACTORS,     // one for each axis
 } gimg_map;
 
 typedef struct {
     gimg_dtype dtype, out_dtype; // out_dtype is complex if dtype is
     gimg_shape shape, out_shape; // the output holds matrix_count arrays of out_shape
     gimg_map map;
-    const double *matrices; // if null, they are the operand, where the last row is never read
-    int64_t matrix_count;   // 1 for the other maps
+    const double *matrices; // if null, the operand holds them; a last row is never read
+    int64_t matrix_count;   // 1 but for GIMG_MAP_MATRICES
+    double offsets[GIMG_MAX_AXES];
     gimg_scale scales[GIMG_MAX_AXES];
     gimg_dtype operand_dtype;
     gimg_interpolation interpolation;

@@ -14,6 +14,12 @@ def open_input(input: Any) -> tuple[Any, int]:
     return (input, ndim) if type(ndim) is int else _core._open_input(input)
 
 
+def open_with_shape(input: Any) -> tuple[Any, tuple[int, ...]]:
+    """The input, which may be complex, as a host or device array, and its shape."""
+    shape = getattr(input, "shape", None)
+    return (input, shape) if isinstance(shape, tuple) else _core._open_with_shape(input)
+
+
 def as_integer(value: Any, name: str) -> int:
     try:
         return operator.index(value)

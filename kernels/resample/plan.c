@@ -36,26 +36,38 @@ gimg_status resample_prepare(const void *setup, const gimg_buffers *buffers, res
 
 // The map ---------------------------------------------------------------------------------------
 
+// Completes one row of the inline matrix, as far as the host knows it.
+static void plan_row(const gimg_resample_job *job, resample_setup *setup, ptrdiff_t axis) {
+    const int columns = job->out_shape.ndim;
+    double *row = setup->matrix + axis * (columns + 1);
+    row[columns] = job->offsets[axis];
+    if (!setup->matrix_is_inline)
+        return;
+    if (setup->map == GIMG_MAP_SCALES) {
+        const gimg_scale scale = setup->scales[axis] =
+            job->matrices ? resample_make_scale(job->matrices[axis], job->offsets[axis])
+                          : job->scales[axis];
+        row[axis] = scale.factor;
+        row[columns] = scale.before * scale.factor + scale.after;
+    } else {
+        const int given = columns + (job->map == GIMG_MAP_MATRICES);
+        memcpy(row, job->matrices + axis * given, sizeof(double) * given);
+    }
+}
+
 static gimg_status plan_map(const gimg_resample_job *job, resample_setup *setup, gimg_plan *plan) {
-    const int ndim = job->shape.ndim, columns = job->out_shape.ndim + 1;
-    setup->map = job->map;
+    setup->map = job->map == GIMG_MAP_FACTORS && job->matrices ? GIMG_MAP_SCALES : job->map;
     setup->operand_dtype = job->matrices ? GIMG_FLOAT64 : job->operand_dtype;
     setup->matrix_is_inline =
         job->map == GIMG_MAP_SCALES || (job->matrices && job->matrix_count == 1);
-    memcpy(setup->scales, job->scales, sizeof job->scales);
-    for (int axis = 0; axis < ndim && job->map != GIMG_MAP_MATRICES; axis++) {
-        const gimg_scale scale = job->scales[axis];
-        if (job->map == GIMG_MAP_SCALES)
-            setup->matrix[axis * columns + axis] = scale.factor;
-        setup->matrix[axis * columns + columns - 1] = scale.before * scale.factor + scale.after;
-    }
-    if (job->matrices && setup->matrix_is_inline) {
-        memcpy(setup->matrix, job->matrices, sizeof(double) * ndim * columns);
-    } else if (job->matrices) {
-        if (!gimg_new_table(plan, sizeof(double) * job->matrix_count * (ndim + 1) * columns))
-            return GIMG_NO_HOST_MEMORY;
-        memcpy(plan->table, job->matrices, plan->table_bytes);
-    }
+    for (int axis = 0; axis < setup->ndim; axis++)
+        plan_row(job, setup, axis);
+    if (!job->matrices || setup->matrix_is_inline)
+        return GIMG_OK;
+    if (!gimg_new_table(plan, sizeof(double) * job->matrix_count * (setup->ndim + 1) *
+                                  (job->out_shape.ndim + 1)))
+        return GIMG_NO_HOST_MEMORY;
+    memcpy(plan->table, job->matrices, plan->table_bytes);
     return GIMG_OK;
 }
 
@@ -68,7 +80,7 @@ static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *
                             double reach) {
     const double *matrices = setup->matrix_is_inline ? setup->matrix : job->matrices;
     // A scale with any other fraction is rounded on the way, even if its matrix is whole.
-    if (!matrices || (job->map == GIMG_MAP_SCALES && !is_whole(2 * job->scales[axis].before)))
+    if (!matrices || (setup->map == GIMG_MAP_SCALES && !is_whole(2 * setup->scales[axis].before)))
         return false;
     const int columns = job->out_shape.ndim;
     for (int64_t matrix = 0; matrix < job->matrix_count; matrix++) {

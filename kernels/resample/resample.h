@@ -86,11 +86,11 @@ GIMG_INLINE gimg_scale resample_make_scale(double factor, double offset) {
 }
 
 GIMG_INLINE gimg_scale resample_scale(const resample_task *task, int axis) {
-    const gimg_scale given = task->setup.scales[axis];
-    if (task->setup.map == GIMG_MAP_SCALES)
-        return given;
-    return resample_make_scale(gimg_load(task->operand, axis, task->setup.operand_dtype),
-                               given.after);
+    const resample_setup *setup = &task->setup;
+    if (setup->map == GIMG_MAP_SCALES)
+        return setup->scales[axis];
+    return resample_make_scale(gimg_load(task->operand, axis, setup->operand_dtype),
+                               setup->matrix[axis * (setup->ndim + 1) + setup->ndim]);
 }
 
 enum { RESAMPLE_TILE_HEIGHT = 64, RESAMPLE_TILE_WIDTH = 64 };
