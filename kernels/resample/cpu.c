@@ -4,13 +4,16 @@
 
 GIMG_INLINE void do_outputs(const resample_rows *rows, int slots, int taps, int64_t begin,
                             int64_t end) {
-    const gimg_shape *shape = &rows->task.setup.out_shape;
-    const int64_t width = shape->size[shape->ndim - 1];
+    const resample_setup *setup = &rows->task.setup;
+    const gimg_divider *by_width = &setup->by_out_size[setup->out_shape.ndim - 1];
     resample_taps found[GIMG_MAX_AXES] = {0};
     gimg_scale along[GIMG_MAX_AXES] = {0};
-    for (int64_t row = begin / width; row * width < end; row++)
-        resample_along_row(rows, slots, taps, found, along, row, gimg_max(begin - row * width, 0),
-                           gimg_min(end - row * width, width), 1);
+    for (int64_t count; begin < end; begin += count) {
+        int64_t row = begin;
+        const int64_t x = gimg_split(&row, by_width);
+        count = gimg_min(gimg_min(by_width->divisor - x, end - begin), RESAMPLE_LONGEST_RUN);
+        resample_along_row(rows, slots, taps, found, along, row, x, (int)count, 1);
+    }
 }
 
 #define DEFINE_BATCH(taps)                                                                         \
@@ -21,6 +24,8 @@ GIMG_INLINE void do_outputs(const resample_rows *rows, int slots, int taps, int6
             do_outputs(&rows, 1, taps, begin, end);                                                \
         else if (rows.count == 2)                                                                  \
             do_outputs(&rows, 2, taps, begin, end);                                                \
+        else if (rows.count == 3)                                                                  \
+            do_outputs(&rows, 3, taps, begin, end);                                                \
         else                                                                                       \
             do_outputs(&rows, RESAMPLE_MANY_SLOTS, taps, begin, end);                              \
     }
@@ -38,6 +43,6 @@ gimg_status resample_on_cpu(const void *setup, const gimg_buffers *buffers) {
     void (*const batches[])(const void *, int64_t, int64_t, void *) = {
         batch_of_1, batch_of_2, batch_of_3, batch_of_4, batch_of_5, batch_of_6};
     gimg_loop loop = {batches[taps - 1], &rows, rows.task.setup.outputs,
-                      4 * rows.count + rows.planes * taps * taps, 0};
+                      4 * rows.count + rows.channels * (double)rows.planes * taps * taps, 0};
     return gimg_run_loop(&loop, buffers->threads);
 }

@@ -46,11 +46,9 @@ GIMG_INLINE double resample_coordinate(gimg_scale along, double index) {
     return resample_add_product(along.after, index + along.before, along.factor);
 }
 
-// Brings a coordinate beyond an axis to within a few samples of it. NaN stands for the fill.
-GIMG_RARELY double resample_fold(const resample_setup *setup, double at, double size) {
+// Brings a finite coordinate beyond an axis to within a few samples of it.
+GIMG_INLINE double resample_fold(const resample_setup *setup, double at, double size) {
     const gimg_border border = setup->border;
-    if (!(fabs(at) < INFINITY))
-        return NAN;
     if (border == GIMG_BORDER_CONSTANT || border == GIMG_BORDER_NEAREST)
         return fmin(fmax(at, -1.0 * RESAMPLE_MAX_TAPS), size + RESAMPLE_MAX_TAPS);
     if (size == 1)
@@ -69,38 +67,76 @@ GIMG_RARELY double resample_fold(const resample_setup *setup, double at, double 
     return phase >= size ? period - phase - repeat : phase;
 }
 
-// Finds the first tap of a coordinate, not yet folded, and the fraction that weighs the taps.
-// False if the output is the fill.
-GIMG_INLINE bool resample_locate(const resample_setup *setup, const resample_axis *axis, double at,
-                                 int taps, int64_t *first, double *fraction) {
+// The taps of one coordinate. All can be summed with no test: one that has no weight, or lies in
+// the fill, reads the heaviest sample again, with a weight too small to matter. So it spreads no
+// NaN, and makes none of an infinity.
+typedef struct {
+    int64_t offset[RESAMPLE_MAX_TAPS]; // in items
+    double weight[RESAMPLE_MAX_TAPS];
+    double inside; // the share of the weight that is not the fill's
+} resample_taps;
+
+#define RESAMPLE_NEGLIGIBLE 0x1p-100
+
+// Takes a padded coordinate. False if the output is the fill.
+GIMG_RARELY bool resample_find_taps(const resample_setup *setup, const resample_axis *axis,
+                                    double at, resample_taps *found) {
     const double size = (double)axis->size;
-    at += axis->pad;
-    if (!(at >= 0 && at <= size - 1)) {
-        if (!(at >= axis->low && at <= axis->high) && !setup->wraps_beyond)
-            return false;
+    if (!(setup->wraps_beyond ? fabs(at) < INFINITY : at >= axis->low && at <= axis->high))
+        return false;
+    if (at < 0 || at > size - 1)
         at = resample_fold(setup, at, size);
-        if (at != at)
-            return false;
+    const int taps = axis->taps;
+    const double cell = floor(at + resample_rounding(taps));
+    resample_weights(taps == 1 ? GIMG_NEAREST : setup->interpolation,
+                     at - cell + resample_rounding(taps), found->weight);
+    const int64_t first = (int64_t)cell - resample_taps_before(taps);
+    int64_t heaviest_offset = 0;
+    double heaviest = 0, inside = 1;
+    GIMG_ROLL
+    for (int tap = 0; tap < taps; tap++) {
+        const int64_t index = gimg_fold(first + tap, axis->size, setup->border);
+        const double weight = found->weight[tap];
+        found->offset[tap] = index * axis->stride;
+        if (index == GIMG_OUTSIDE) {
+            if (weight != 0 && !setup->fill_is_finite)
+                return false;
+            inside -= weight;
+            found->weight[tap] = 0;
+        } else if (fabs(weight) > fabs(heaviest)) {
+            heaviest = weight;
+            heaviest_offset = index * axis->stride;
+        }
     }
-    // Not floor(), which is a library call on a plain x86-64.
-    const double rounded = taps % 2 ? at + resample_rounding(taps) : at;
-    int64_t cell = (int64_t)rounded;
-    if (rounded < 0)
-        cell -= (double)cell > rounded;
-    *first = cell - resample_taps_before(taps);
-    *fraction = at - (double)cell + resample_rounding(taps);
-    return true;
+    GIMG_ROLL
+    for (int tap = 0; tap < taps; tap++) {
+        if (found->weight[tap] == 0) {
+            found->weight[tap] = heaviest * RESAMPLE_NEGLIGIBLE;
+            found->offset[tap] = heaviest_offset;
+        }
+    }
+    found->inside = inside;
+    return heaviest != 0;
+}
+
+// Out of line, as the cases of all dtypes are long.
+GIMG_RARELY double resample_load_any(const void *array, int64_t index, gimg_dtype dtype) {
+    return gimg_load(array, index, dtype);
+}
+
+GIMG_RARELY void resample_store_any(void *array, int64_t index, gimg_dtype dtype, double value) {
+    gimg_store(array, index, dtype, value);
 }
 
 // Copies an item of out_dtype, bit for bit.
-GIMG_INLINE void resample_copy(const resample_task *task, int64_t output, const void *item) {
-    const gimg_dtype dtype = task->setup.out_dtype;
-    const int size = gimg_item_size(dtype);
-    if (dtype == GIMG_COMPLEX128) {
-        gimg_store_bits(task->out, 2 * output, 8, gimg_load_bits(item, 0, 8));
-        gimg_store_bits(task->out, 2 * output + 1, 8, gimg_load_bits(item, 1, 8));
+GIMG_INLINE void resample_copy(const resample_task *task, int64_t output, const void *array,
+                               int64_t index) {
+    const int size = task->setup.out_item_size;
+    if (size == 16) {
+        gimg_store_bits(task->out, 2 * output, 8, gimg_load_bits(array, 2 * index, 8));
+        gimg_store_bits(task->out, 2 * output + 1, 8, gimg_load_bits(array, 2 * index + 1, 8));
     } else {
-        gimg_store_bits(task->out, output, size, gimg_load_bits(item, 0, size));
+        gimg_store_bits(task->out, output, size, gimg_load_bits(array, index, size));
     }
 }
 
@@ -108,63 +144,58 @@ GIMG_INLINE bool resample_only_copies(const resample_setup *setup) {
     return setup->interpolation == GIMG_NEAREST && setup->dtype == setup->out_dtype;
 }
 
+GIMG_INLINE double resample_add_fill(const resample_setup *setup, double sum, double inside,
+                                     int part) {
+    return inside == 1 ? sum : sum + (1 - inside) * setup->fill[part];
+}
+
 // Computes and stores any one output. Its loops stay rolled, as it is part of many kernels.
 GIMG_RARELY void resample_exactly(const resample_task *task, int64_t output) {
     const resample_setup *setup = &task->setup;
-    int64_t first[GIMG_MAX_AXES], row = output;
-    double weights[GIMG_MAX_AXES][RESAMPLE_MAX_TAPS];
+    resample_taps found[GIMG_MAX_AXES];
+    int64_t row = output, index = 0;
     const double x = (double)gimg_split(&row, &setup->by_out_size[setup->out_shape.ndim - 1]);
     unsigned combinations = 1;
-    const void *copied = NULL;
+    double inside = 1;
+    bool is_fill = false;
     GIMG_ROLL
-    for (int axis = 0; axis < setup->ndim && !copied; axis++) {
-        const int taps = setup->axes[axis].taps;
-        double fraction = 0, at = setup->map == GIMG_MAP_COORDINATES
-                                      ? gimg_load(task->operand, axis * setup->outputs + output,
+    for (int axis = 0; axis < setup->ndim; axis++) {
+        const double at = setup->map == GIMG_MAP_COORDINATES
+                              ? resample_load_any(task->operand, axis * setup->outputs + output,
                                                   setup->operand_dtype)
-                                      : resample_coordinate(resample_map_row(task, axis, row), x);
-        if (!resample_locate(setup, &setup->axes[axis], at, taps, &first[axis], &fraction))
-            copied = &setup->fill_item;
-        resample_weights(taps == 1 ? GIMG_NEAREST : setup->interpolation, fraction, weights[axis]);
-        combinations *= taps;
+                              : resample_coordinate(resample_map_row(task, axis, row), x);
+        const resample_axis *along = &setup->axes[axis];
+        is_fill = !resample_find_taps(setup, along, at + along->pad, &found[axis]);
+        if (is_fill)
+            break;
+        combinations *= along->taps;
+        inside *= found[axis].inside;
+        index += found[axis].offset[0];
     }
-
-    const int in_parts = 1 + gimg_is_complex(setup->dtype);
-    const bool fill_is_finite = fabs(setup->fill[0]) < INFINITY && fabs(setup->fill[1]) < INFINITY;
-    double sum[2] = {0, 0};
+    if (is_fill || resample_only_copies(setup)) {
+        resample_copy(task, output, is_fill ? &setup->fill_item : task->in, is_fill ? 0 : index);
+        return;
+    }
+    const int in_parts = 1 + gimg_is_complex(setup->dtype),
+              parts = 1 + gimg_is_complex(setup->out_dtype);
     GIMG_ROLL
-    for (unsigned combination = 0; combination < combinations && !copied; combination++) {
-        double weight = 1;
-        int64_t index = 0;
-        bool outside = false;
-        unsigned rest = combination;
+    for (int part = 0; part < parts; part++) {
+        double sum = 0;
         GIMG_ROLL
-        for (int axis = setup->ndim - 1; axis >= 0; axis--) {
-            const resample_axis *along = &setup->axes[axis];
-            const unsigned tap = rest % along->taps;
-            const int64_t folded = gimg_fold(first[axis] + tap, along->size, setup->border);
-            rest /= along->taps;
-            weight *= weights[axis][tap];
-            index += folded * along->stride;
-            outside |= folded == GIMG_OUTSIDE;
+        for (unsigned combination = 0; combination < combinations && part < in_parts;
+             combination++) {
+            double weight = 1;
+            unsigned rest = combination;
+            index = 0;
+            GIMG_ROLL
+            for (int axis = 0; axis < setup->ndim; rest /= setup->axes[axis++].taps) {
+                weight *= found[axis].weight[rest % setup->axes[axis].taps];
+                index += found[axis].offset[rest % setup->axes[axis].taps];
+            }
+            sum += weight * resample_load_any(task->in, index * in_parts + part,
+                                              gimg_part_dtype(setup->dtype));
         }
-        if (weight == 0) // it must not spread a NaN
-            continue;
-        if (outside && (combinations == 1 || !fill_is_finite))
-            copied = &setup->fill_item;
-        else if (resample_only_copies(setup))
-            copied = (const char *)task->in + index * gimg_item_size(setup->dtype);
-        GIMG_ROLL
-        for (int part = 0; part < (outside ? 2 : in_parts); part++)
-            sum[part] += weight * (outside ? setup->fill[part]
-                                           : gimg_load(task->in, index * in_parts + part,
-                                                       gimg_part_dtype(setup->dtype)));
+        resample_store_any(task->out, output * parts + part, gimg_part_dtype(setup->out_dtype),
+                           resample_add_fill(setup, sum, inside, part));
     }
-
-    const int parts = 1 + gimg_is_complex(setup->out_dtype);
-    if (copied)
-        resample_copy(task, output, copied);
-    GIMG_ROLL
-    for (int part = 0; part < parts && !copied; part++)
-        gimg_store(task->out, output * parts + part, gimg_part_dtype(setup->out_dtype), sum[part]);
 }

@@ -8,8 +8,8 @@
 namespace {
 
 constexpr int THREADS = 128;
-constexpr int MOST_STEPS = 16;              // outputs over which a thread spreads a row's setup
-constexpr int64_t ENOUGH_THREADS = 1 << 18; // to fill a large GPU
+constexpr int MOST_STEPS = 32;              // outputs over which a thread spreads a row's setup
+constexpr int64_t ENOUGH_THREADS = 1 << 19; // to fill a large GPU
 
 struct Arguments {
     resample_rows rows;
@@ -25,14 +25,15 @@ __global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments ar
     const int64_t start =
         int64_t(gimg_split32(&row_group, &arguments.by_stretches)) * arguments.stretch;
     const int64_t row = (int64_t(row_group) * THREADS + threadIdx.x) >> arguments.lane_bits;
-    if (row >= arguments.row_count)
+    const int lane = int(threadIdx.x) & (lanes - 1);
+    const int left = int(gimg_min(arguments.width - start, arguments.stretch)) - lane;
+    if (row >= arguments.row_count || left <= 0)
         return;
     constexpr int ROOM = SLOTS < RESAMPLE_MANY_SLOTS ? SLOTS : int(GIMG_MAX_AXES);
-    resample_taps found[ROOM];
-    gimg_scale along[ROOM];
-    resample_along_row(&arguments.rows, SLOTS, TAPS, found, along, row,
-                       start + (threadIdx.x & (lanes - 1)),
-                       gimg_min(start + arguments.stretch, arguments.width), lanes);
+    resample_taps found[ROOM] = {};
+    gimg_scale along[ROOM] = {};
+    resample_along_row(&arguments.rows, SLOTS, TAPS, found, along, row, start + lane,
+                       (left + lanes - 1) >> arguments.lane_bits, lanes);
 }
 
 template <int TAPS>
@@ -51,7 +52,8 @@ gimg_status resample_by_item(const void *any_setup, const gimg_buffers *buffers)
     const resample_setup &setup = arguments.rows.task.setup;
     const int64_t width = arguments.width = setup.out_shape.size[setup.out_shape.ndim - 1];
     const int64_t row_count = arguments.row_count = setup.outputs / width;
-    const int steps = int(gimg_min(gimg_ceil_div(setup.outputs, ENOUGH_THREADS), MOST_STEPS));
+    const int steps =
+        int(gimg_min(gimg_ceil_div(setup.outputs, 4 * ENOUGH_THREADS) * 4, MOST_STEPS));
     // Eight lanes fill a memory sector. Fewer suit a short row, and more a lack of rows.
     int bits = 0;
     while ((1 << bits) < THREADS &&

@@ -151,8 +151,8 @@ static void plan_coefficients(const gimg_resample_job *job, const gimg_target *t
                             .out_dtype = setup->dtype = coefficient_dtype(job, setup),
                             .shape = job->shape,
                             .order = (int)job->interpolation,
-                            .pads_with_fill = job->border == GIMG_BORDER_CONSTANT &&
-                                              isfinite(setup->fill[0]) && isfinite(setup->fill[1]),
+                            .pads_with_fill =
+                                job->border == GIMG_BORDER_CONSTANT && setup->fill_is_finite,
                             .fill = {setup->fill[0], setup->fill[1]}};
     for (int axis = 0; axis < setup->ndim; axis++) {
         filter.filtered[axis] = job->prefilter && setup->axes[axis].taps > 1;
@@ -229,9 +229,11 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
         .border = job->border,
         .wraps_beyond = job->beyond == GIMG_BEYOND_WRAP,
         .out_dtype = job->out_dtype,
+        .out_item_size = gimg_item_size(job->out_dtype),
         .out_shape = job->out_shape,
         .outputs = job->matrix_count * gimg_count(&job->out_shape),
         .fill = {(double)job->fill[0], (double)job->fill[1]},
+        .fill_is_finite = isfinite((double)job->fill[0]) && isfinite((double)job->fill[1]),
         .fill_item = gimg_make_item(job->out_dtype, job->fill[0], job->fill[1]),
     };
     for (int axis = 0; axis < job->out_shape.ndim; axis++)

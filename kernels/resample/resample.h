@@ -25,10 +25,12 @@ typedef struct {
     bool wraps_beyond;
 
     gimg_dtype out_dtype;
+    int out_item_size;
     gimg_shape out_shape; // for one matrix
     gimg_divider by_out_size[GIMG_MAX_AXES];
     int64_t outputs; // over all matrices
     double fill[2];
+    bool fill_is_finite; // otherwise it is never blended: any tap in it gives the fill
     gimg_item fill_item; // in out_dtype
 
     gimg_map map;

@@ -1,70 +1,48 @@
-// Resampling along a row of outputs, in double: the CPU back end and the general GPU kernel.
-//
-// An axis that has one tap, and the same one all along a row, only moves the row's origin. The
-// others are *slots*, whose taps stay in registers if there are at most three. They are summed
-// separably, with no test on any tap.
+// Resampling along a row of outputs, in double. The taps are summed separably, with no test on any.
 #pragma once
 
-#include "resample/exact.h"
+#include "resample/plain.h"
 
-enum { RESAMPLE_MANY_SLOTS = 4 }; // from here on, the number is left to run time
-
-typedef struct {
-    resample_axis axis; // with its stride in bytes
-    int index;
-    bool varies; // along a row
-} resample_slot;
-
-typedef struct {
-    resample_task task;
-    // Those with many taps come first, the innermost leading. After `count` come the other axes.
-    resample_slot slots[GIMG_MAX_AXES];
-    int count;
-    int planes; // combinations of the taps of all slots but the first two
-} resample_rows;
-
-GIMG_EXTERN gimg_status resample_prepare_rows(const void *setup, const gimg_buffers *buffers,
-                                              resample_rows *rows);
-
-// What a coordinate's taps may meet.
-enum { RESAMPLE_MEETS_ZERO = 1, RESAMPLE_MEETS_FILL = 2, RESAMPLE_IS_FILL = 4 };
-
-// A tap beyond a constant border has weight zero here, so that every offset can be read.
-typedef struct {
-    int64_t offset[RESAMPLE_MAX_TAPS]; // in bytes
-    double weight[RESAMPLE_MAX_TAPS];
-    double inside; // the share of the weight that is not the fill's
-    int meets;
-} resample_taps;
-
-GIMG_INLINE void resample_find_taps(const resample_setup *setup, const resample_axis *axis,
-                                    double at, int taps, resample_taps *found) {
-    int64_t first;
-    double fraction;
-    found->meets = RESAMPLE_IS_FILL;
-    if (!resample_locate(setup, axis, at, taps, &first, &fraction))
-        return;
+// resample_find_taps, in line for a constant number of taps where they all lie inside.
+GIMG_INLINE bool resample_find_slot_taps(const resample_setup *setup, const resample_slot *slot,
+                                         double at, int taps, resample_taps *found) {
+    const resample_axis *axis = &slot->axis;
+    at += axis->pad;
+    if (!(at >= slot->inner_low && at <= slot->inner_high)) {
+        resample_taps edge; // its address is taken, so it cannot be in registers
+        if (resample_is_surely_fill(setup, axis, at) || !resample_find_taps(setup, axis, at, &edge))
+            return false;
+        GIMG_UNROLL
+        for (int tap = 0; tap < taps; tap++) {
+            found->offset[tap] = edge.offset[tap];
+            found->weight[tap] = edge.weight[tap];
+        }
+        found->inside = edge.inside;
+        return true;
+    }
+    const int before = resample_taps_before(taps);
+    const int64_t cell = (int64_t)(taps % 2 ? at + resample_rounding(taps) : at);
+    const double rest = at - (double)cell,
+                 fraction = taps % 2 ? rest + resample_rounding(taps) : rest;
     if (taps == 4 && setup->interpolation == GIMG_KEYS)
         resample_weights(GIMG_KEYS, fraction, found->weight);
     else
         resample_weights((gimg_interpolation)(taps - 1), fraction, found->weight);
     found->inside = 1;
-    found->meets = found->weight[0] == 0 || found->weight[taps - 1] == 0 ? RESAMPLE_MEETS_ZERO : 0;
+    found->offset[0] = (cell - before) * axis->stride;
     GIMG_UNROLL
-    for (int tap = 0; tap < taps; tap++)
-        found->offset[tap] = first * axis->stride + tap * axis->stride;
-    if (first >= 0 && first + taps <= axis->size)
-        return;
+    for (int tap = 1; tap < taps; tap++)
+        found->offset[tap] = found->offset[tap - 1] + axis->stride;
+    if (taps == 1 || fraction != 0)
+        return true;
     GIMG_UNROLL
     for (int tap = 0; tap < taps; tap++) {
-        const int64_t index = gimg_fold(first + tap, axis->size, setup->border);
-        found->offset[tap] = gimg_max(index, 0) * axis->stride;
-        if (index == GIMG_OUTSIDE) {
-            found->inside -= found->weight[tap];
-            found->weight[tap] = 0;
-            found->meets |= taps == 1 ? RESAMPLE_IS_FILL : RESAMPLE_MEETS_FILL;
+        if (found->weight[tap] == 0) {
+            found->weight[tap] = RESAMPLE_NEGLIGIBLE;
+            found->offset[tap] = found->offset[before];
         }
     }
+    return true;
 }
 
 GIMG_INLINE double resample_sum_line(const char *origin, const resample_taps *found, int taps,
@@ -81,10 +59,10 @@ GIMG_INLINE double resample_sum_plane(const resample_rows *rows, const char *ori
                                       gimg_dtype dtype) {
     if (slots == 1)
         return resample_sum_line(origin, found, taps, dtype);
-    double sum = resample_sum_line(origin + found[1].offset[0], found, taps, dtype);
     if (rows->slots[1].axis.taps == 1)
-        return sum;
-    sum *= found[1].weight[0];
+        return resample_sum_line(origin + found[1].offset[0], found, taps, dtype);
+    double sum =
+        found[1].weight[0] * resample_sum_line(origin + found[1].offset[0], found, taps, dtype);
     GIMG_UNROLL
     for (int tap = 1; tap < taps; tap++)
         sum += found[1].weight[tap] *
@@ -157,99 +135,114 @@ GIMG_INLINE double resample_sum(const resample_rows *rows, const char *origin,
     GIMG_UNROLL                                                                                    \
     for (int slot = 0; slot < (slots < RESAMPLE_MANY_SLOTS ? slots : rows->count); slot++)
 
-// Stores an output whose taps are found.
+GIMG_INLINE double resample_load(const void *array, int64_t index, gimg_dtype dtype) {
+    return dtype == GIMG_FLOAT32   ? gimg_load(array, index, GIMG_FLOAT32)
+           : dtype == GIMG_FLOAT64 ? gimg_load(array, index, GIMG_FLOAT64)
+                                   : resample_load_any(array, index, dtype);
+}
+
+GIMG_INLINE void resample_store(void *array, int64_t index, gimg_dtype dtype, double value) {
+    if (dtype == GIMG_FLOAT32)
+        gimg_store(array, index, GIMG_FLOAT32, value);
+    else if (dtype == GIMG_FLOAT64)
+        gimg_store(array, index, GIMG_FLOAT64, value);
+    else
+        resample_store_any(array, index, dtype, value);
+}
+
+// Stores all channels of an output whose taps are found.
 GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
-                                 const resample_taps found[], int slots, int taps, int meets,
+                                 const resample_taps found[], int slots, int taps, bool is_fill,
                                  int64_t output) {
     const resample_task *task = &rows->task;
     const resample_setup *setup = &task->setup;
+    double inside = 1;
     RESAMPLE_FOR_SLOTS (slot) {
-        meets |= found[slot].meets;
+        if (taps == 1)
+            origin += found[slot].offset[0];
+        else
+            inside *= found[slot].inside;
     }
-    if (meets & RESAMPLE_IS_FILL) {
-        resample_copy(task, output, &setup->fill_item);
+    if (is_fill || (taps == 1 && resample_only_copies(setup))) {
+        GIMG_ROLL
+        for (int channel = 0; channel < rows->channels; channel++) {
+            if (is_fill)
+                resample_copy(task, output * rows->channels + channel, &setup->fill_item, 0);
+            else
+                resample_copy(task, output * rows->channels + channel, origin, channel);
+        }
         return;
     }
-    if (taps == 1) {
-        RESAMPLE_FOR_SLOTS (slot) {
-            origin += found[slot].offset[0];
-        }
-        if (resample_only_copies(setup)) {
-            resample_copy(task, output, origin);
-            return;
-        }
-    }
-    const gimg_dtype dtype = gimg_part_dtype(setup->dtype);
-    const int parts = 1 + gimg_is_complex(setup->out_dtype);
+    const int numbers = rows->channels * rows->parts;
+    int number = 0;
     GIMG_ROLL
-    for (int part = 0; part < parts; part++, origin += dtype == GIMG_FLOAT32 ? 4 : 8) {
+    do {
+        const int part = number & (rows->parts - 1);
         double sum = 0;
-        if (part == 0 || gimg_is_complex(setup->dtype))
-            sum = taps == 1 ? gimg_load(origin, 0, dtype)
-                            : resample_sum(rows, origin, found, slots, taps, dtype);
-        if (taps > 1 && meets) {
-            double inside = 1;
-            RESAMPLE_FOR_SLOTS (slot) {
-                inside *= found[slot].inside;
-            }
-            if (meets & RESAMPLE_MEETS_FILL)
-                sum += (1 - inside) * setup->fill[part];
-            if (!(fabs(sum) < INFINITY)) { // perhaps only through a tap of weight zero
-                resample_exactly(task, output);
-                return;
-            }
+        if (part < rows->in_parts) {
+            sum = taps == 1 ? resample_load(origin, 0, rows->in_part)
+                            : resample_sum(rows, origin, found, slots, taps, rows->in_part);
+            origin += rows->part_size;
         }
-        gimg_store(task->out, output * parts + part, gimg_part_dtype(setup->out_dtype), sum);
-    }
+        resample_store(task->out, output * numbers + number, rows->out_part,
+                       resample_add_fill(setup, sum, inside, part));
+    } while (++number < numbers);
 }
 
-// Does a row's outputs from `begin` up to `end`, at intervals of `step`. `slots` and `taps` are
-// constants, and `found` has room for all slots.
+// Does `count` outputs of a row, from `begin` on at intervals of `step`. `slots` and `taps` are
+// constants. `found` and `along` have room for all slots, and `found` starts zeroed.
 GIMG_INLINE void resample_along_row(const resample_rows *rows, int slots, int taps,
                                     resample_taps found[], gimg_scale along[], int64_t row,
-                                    int64_t begin, int64_t end, int step) {
+                                    int64_t begin, int count, int step) {
     const resample_task *task = &rows->task;
     const resample_setup *setup = &task->setup;
-    const int64_t row_start = row * setup->out_shape.size[setup->out_shape.ndim - 1];
-    const char *origin = (const char *)task->in;
-    int meets = 0;
+    resample_run run = {(const char *)task->in,
+                        row * setup->out_shape.size[setup->out_shape.ndim - 1] + begin,
+                        (double)begin,
+                        0,
+                        count,
+                        step};
+    unsigned in_fill = 0; // a bit for each axis
     GIMG_ROLL
     for (int other = rows->count; other < setup->ndim; other++) {
         const resample_slot *slot = &rows->slots[other];
-        resample_taps only;
-        resample_find_taps(setup, &slot->axis,
-                           resample_coordinate(resample_map_row(task, slot->index, row), 0), 1,
-                           &only);
-        meets |= only.meets;
-        origin += only.meets ? 0 : only.offset[0];
+        const double at = resample_map_row(task, slot->index, row).after;
+        if (resample_find_slot_taps(setup, slot, at, 1, found))
+            run.origin += found->offset[0];
+        else
+            in_fill |= 1U << other;
     }
 
     const bool listed = setup->map == GIMG_MAP_COORDINATES;
     RESAMPLE_FOR_SLOTS (slot) {
-        if (!listed)
+        if (!listed) {
             along[slot] = resample_map_row(task, rows->slots[slot].index, row);
+            run.before += along[slot].before; // if one has it, no other varies
+        }
     }
+    uint64_t left = taps <= 2 && slots < RESAMPLE_MANY_SLOTS && !in_fill
+                        ? resample_plainly(rows, &run, along, slots, taps)
+                        : resample_whole_run(&run);
+    bool is_first = true;
     GIMG_ROLL
-    for (int64_t x = begin; x < end; x += step) {
-        // All coordinates are read before any is used, so that a GPU waits for memory once.
-        uint64_t bits[GIMG_MAX_AXES];
+    for (int ahead = 0; left; left >>= 1, ahead += step) {
+        if (!(left & 1))
+            continue;
         RESAMPLE_FOR_SLOTS (slot) {
-            if (listed)
-                bits[slot] = gimg_load_bits(
-                    task->operand, rows->slots[slot].index * setup->outputs + row_start + x,
-                    gimg_item_size(setup->operand_dtype));
-        }
-        RESAMPLE_FOR_SLOTS (slot) {
-            const resample_axis *axis = &rows->slots[slot].axis;
-            if (x > begin && !rows->slots[slot].varies)
+            const resample_slot *each = &rows->slots[slot];
+            if (!is_first && !each->varies)
                 continue;
-            const double at = listed ? gimg_decode(bits[slot], setup->operand_dtype)
-                                     : resample_coordinate(along[slot], (double)x);
-            if (taps > 1 && slot > 0 && axis->taps == 1)
-                resample_find_taps(setup, axis, at, 1, &found[slot]);
-            else
-                resample_find_taps(setup, axis, at, taps, &found[slot]);
+            const double at =
+                listed ? resample_load(task->operand, resample_list_start(rows, &run, slot) + ahead,
+                                       setup->operand_dtype)
+                       : resample_run_coordinate(&run, along[slot], ahead);
+            const bool has_taps =
+                taps > 1 && slot > 0 && each->axis.taps == 1
+                    ? resample_find_slot_taps(setup, each, at, 1, &found[slot])
+                    : resample_find_slot_taps(setup, each, at, taps, &found[slot]);
+            in_fill = has_taps ? in_fill & ~(1U << slot) : in_fill | 1U << slot;
         }
-        resample_finish(rows, origin, found, slots, taps, meets, row_start + x);
+        is_first = false;
+        resample_finish(rows, run.origin, found, slots, taps, in_fill != 0, run.output + ahead);
     }
 }

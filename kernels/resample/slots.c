@@ -1,0 +1,103 @@
+#include "resample/slots.h"
+
+static bool varies_along_rows(const resample_setup *setup, int axis) {
+    const int last = setup->out_shape.ndim - 1;
+    if (resample_is_scaled(setup))
+        return axis == last;
+    return !setup->matrix_is_inline || setup->matrix[axis * (last + 2) + last] != 0;
+}
+
+// Beyond this, the last axis makes a row of its own.
+enum { MOST_CHANNELS = 16 };
+
+static bool ends_with_channels(const resample_setup *setup) {
+    const int last = setup->ndim - 1, columns = setup->out_shape.ndim;
+    const resample_axis *axis = &setup->axes[last];
+    if (!setup->matrix_is_inline || last == 0 || columns == 1 || axis->taps > 1 ||
+        axis->size > MOST_CHANNELS || axis->size != setup->out_shape.size[columns - 1])
+        return false;
+    for (int row = 0; row <= last; row++)
+        for (int column = row < last ? columns - 1 : 0; column < columns + (row == last); column++)
+            if (setup->matrix[row * (columns + 1) + column] !=
+                (row == last && column == columns - 1))
+                return false;
+    return true;
+}
+
+// Returns the size that the axis had.
+static int remove_last_axis(resample_setup *setup) {
+    const ptrdiff_t columns = --setup->out_shape.ndim;
+    const int size = (int)setup->axes[--setup->ndim].size;
+    for (int row = 0; row < setup->ndim; row++) {
+        const double *longer = setup->matrix + row * (columns + 2);
+        for (int column = 0; column <= columns; column++)
+            setup->matrix[row * (columns + 1) + column] = longer[column + (column == columns)];
+    }
+    setup->outputs /= size;
+    return size;
+}
+
+static resample_slot make_slot(const resample_setup *setup, int index) {
+    resample_slot slot = {
+        .axis = setup->axes[index], .index = index, .varies = varies_along_rows(setup, index)};
+    const int taps = slot.axis.taps, before = resample_taps_before(taps);
+    const double last = (double)(slot.axis.size - 1);
+    slot.axis.stride *= gimg_item_size(setup->dtype);
+    slot.inner_low = before;
+    slot.inner_high = taps % 2 ? last - before : nextafter(last - before, -INFINITY);
+    return slot;
+}
+
+static gimg_dtype plain_dtype(const resample_rows *rows) {
+    const resample_setup *setup = &rows->task.setup;
+    const int taps = rows->slots[0].axis.taps;
+    bool is_plain = setup->dtype == setup->out_dtype && rows->channels == 1 &&
+                    (setup->map != GIMG_MAP_COORDINATES || setup->operand_dtype >= GIMG_FLOAT32);
+    double bytes = 0;
+    for (const resample_slot *slot = rows->slots; slot < rows->slots + rows->count; slot++) {
+        is_plain &=
+            slot->axis.taps == taps && slot->axis.size >= taps && slot->axis.size <= INT32_MAX;
+        bytes += (double)slot->axis.stride * (double)(slot->axis.size - 1);
+    }
+    if (!is_plain || bytes > UINT32_MAX)
+        return GIMG_DTYPE_COUNT;
+    if (taps > 1)
+        return setup->dtype;
+    // Items that are copied need only a dtype of their size.
+    const int size = setup->out_item_size;
+    return size == 1   ? GIMG_UINT8
+           : size == 2 ? GIMG_UINT16
+           : size == 4 ? GIMG_FLOAT32
+           : size == 8 ? GIMG_FLOAT64
+                       : GIMG_DTYPE_COUNT;
+}
+
+gimg_status resample_prepare_rows(const void *any_setup, const gimg_buffers *buffers,
+                                  resample_rows *rows) {
+    GIMG_TRY(resample_prepare(any_setup, buffers, &rows->task));
+    resample_setup *setup = &rows->task.setup;
+    rows->channels = ends_with_channels(setup) ? remove_last_axis(setup) : 1;
+    rows->in_part = gimg_part_dtype(setup->dtype);
+    rows->out_part = gimg_part_dtype(setup->out_dtype);
+    rows->in_parts = 1 + gimg_is_complex(setup->dtype);
+    rows->parts = 1 + gimg_is_complex(setup->out_dtype);
+    rows->part_size = gimg_item_size(rows->in_part);
+
+    enum { INTERPOLATED, VARYING, FIXED };
+    int placed = 0;
+    rows->planes = 1;
+    for (int kind = INTERPOLATED; kind <= FIXED; kind++) {
+        rows->count = placed ? placed : 1;
+        for (int axis = setup->ndim - 1; axis >= 0; axis--) {
+            const int taps = setup->axes[axis].taps;
+            if (kind != (taps > 1                         ? INTERPOLATED
+                         : varies_along_rows(setup, axis) ? VARYING
+                                                          : FIXED))
+                continue;
+            rows->planes *= placed >= 2 ? taps : 1;
+            rows->slots[placed++] = make_slot(setup, axis);
+        }
+    }
+    rows->plain_dtype = plain_dtype(rows);
+    return GIMG_OK;
+}

@@ -1,0 +1,63 @@
+// How the CPU back end and the general GPU kernel see a task: as rows of outputs.
+//
+// An axis that has one tap, and the same one all along a row, only moves the row's origin. The
+// others are *slots*, whose taps stay in registers if there are at most three.
+#pragma once
+
+#include "resample/exact.h"
+
+enum { RESAMPLE_MANY_SLOTS = 4 }; // from here on, the number is left to run time
+
+typedef struct {
+    resample_axis axis; // with its stride in bytes, which the taps' offsets then are too
+    int index;
+    bool varies;                  // along a row
+    double inner_low, inner_high; // from one to the other, no tap leaves the axis
+} resample_slot;
+
+typedef struct {
+    // A short last axis that maps to itself is taken out of the setup: its channels share taps.
+    resample_task task;
+    int channels;
+    // Those with many taps come first, the innermost leading. After `count` come the other axes.
+    resample_slot slots[GIMG_MAX_AXES];
+    int count;
+    int planes;                     // combinations of the taps of all slots but the first two
+    gimg_dtype in_part, out_part;   // the dtypes of one real number
+    int in_parts, parts, part_size; // real numbers in an item of each, and the bytes of in_part
+    gimg_dtype plain_dtype;         // to treat the items as in plain.h, or GIMG_DTYPE_COUNT
+} resample_rows;
+
+GIMG_EXTERN gimg_status resample_prepare_rows(const void *setup, const gimg_buffers *buffers,
+                                              resample_rows *rows);
+
+enum { RESAMPLE_LONGEST_RUN = 64 };
+
+// Some evenly spaced outputs of one row.
+typedef struct {
+    const char *origin;
+    int64_t output;   // the first
+    double x, before; // its index in the row, and what a scale adds to that
+    int count, step;
+} resample_run;
+
+// A bit for each output.
+GIMG_INLINE uint64_t resample_whole_run(const resample_run *run) {
+    return UINT64_MAX >> (RESAMPLE_LONGEST_RUN - run->count);
+}
+
+GIMG_INLINE double resample_run_coordinate(const resample_run *run, gimg_scale along, int ahead) {
+    along.before = run->before;
+    return resample_coordinate(along, run->x + ahead);
+}
+
+// Where the run's coordinates for a slot start in the operand of GIMG_MAP_COORDINATES.
+GIMG_INLINE int64_t resample_list_start(const resample_rows *rows, const resample_run *run,
+                                        int slot) {
+    return rows->slots[slot].index * rows->task.setup.outputs + run->output;
+}
+
+GIMG_INLINE bool resample_is_surely_fill(const resample_setup *setup, const resample_axis *axis,
+                                         double at) {
+    return (at < axis->low || at > axis->high) && !setup->wraps_beyond;
+}
