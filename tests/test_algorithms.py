@@ -15,13 +15,12 @@ def median(shape, footprint, dtype="float32"):
     return shape, dtype, apply, lambda image: references.median(image, footprint)
 
 
-def minplus(shape, dtype):
-    kernel = np.arange(6).reshape(2, 3)
+def minplus(shape, kernel, niter=1):
     return (
         shape,
-        dtype,
-        lambda image: gimg.inf_convolution(image, kernel),
-        lambda image: references.inf_convolution(image, kernel),
+        "float32",
+        lambda image: gimg.inf_convolution(image, kernel, niter=niter),
+        lambda image: references.inf_convolution(image, kernel, niter),
     )
 
 
@@ -42,8 +41,11 @@ CASES = [
     median((20, 30), (3, 5)),
     median((2, 3), (257, 257), "uint8"),
     median((3, 4, 5, 6), (3, 3, 3, 3)),
-    minplus((20, 70), "float32"),
-    minplus((20, 70), "int64"),
+    *(minplus(shape, np.eye(3)) for shape in [(30, 60), (5, 5), (1, 2000)]),
+    minplus((30, 60), np.eye(9)),
+    minplus((100, 100), np.eye(3), niter=2),
+    *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5)]),
+    minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     ((20, 70), "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2)),
     quarter_turn(5),
     quarter_turn(70),

@@ -8,7 +8,8 @@ import references
 from support import FLOATS, INTEGERS, REALS, assert_same, noise
 
 # Tiles are 32 x 64. The last two shapes have tiles clear of every border, on aligned rows and not.
-SHAPES = [(1, 1), (31, 63), (32, 64), (33, 65), (73, 208), (73, 211)]
+SHAPES = [(31, 63), (32, 64), (33, 65), (73, 208), (73, 211)]
+WIDTHS = ["uint8", "int16", "float32", "float64"]  # a dtype for each width of item
 
 
 def random_kernel(rng, extent, dtype):
@@ -25,13 +26,97 @@ def check(backend, array, kernel, niter=1, periodic=False, lower=None, upper=Non
     assert_same(result, expected)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
-@pytest.mark.parametrize("extent", [(3, 3), (5, 5), (7, 7), (2, 9)])
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("extent", [(2, 3), (3, 3), (5, 5), (7, 7), (2, 9)])
 def test_tiles_around_their_size(backend, rng, dtype, extent):
     for shape in SHAPES:
         array, periodic = noise(rng, shape, dtype, 0.05), rng.random(2) < 0.5
         check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
-        backend.assert_ran("minplus/tiles")
+        is_square = max(extent) < 8 and dtype != "float64"
+        backend.assert_ran("minplus/squares" if is_square else "minplus/tiles")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "float16", "float32"])
+@pytest.mark.parametrize("extent", [(3, 3, 3), (2, 3, 3), (5, 5, 5)])
+def test_cubes_around_their_size(backend, rng, dtype, extent):
+    for shape in (7, 31, 63), (8, 32, 64), (9, 49, 129):
+        array, periodic = noise(rng, shape, dtype, 0.05), rng.random(3) < 0.5
+        check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
+        backend.assert_ran("minplus/squares")
+
+
+@pytest.mark.parametrize("extent", [(5, 5), (7, 7), (9, 42), (3, 3, 3)])
+def test_floats_that_are_mostly_positive(backend, rng, extent):
+    array = abs(noise(rng, (8, 32, 200)[-len(extent) :], "float32", 0.05))
+    array[..., 20, 150], array[..., 21, 151] = -1, -200
+    kernel = abs(random_kernel(rng, extent, "float32"))
+    kernel[..., 0, :] = np.inf
+    for upper in None, -0.5:
+        check(backend, array, kernel, upper=upper)
+    check(backend, array, kernel - 50)
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32", "uint64"])
+def test_a_ball(backend, rng, dtype):
+    squares = np.square(np.mgrid[-21:22, -21:22]).sum(0)
+    kernel = np.where(squares <= 21**2, 21 - np.sqrt(abs(21**2 - squares)) // 1, np.inf)
+    kernel = [[w if w == np.inf else int(w) for w in row] for row in kernel]
+    check(backend, noise(rng, (30, 60), dtype), kernel)
+    backend.assert_ran("minplus/tiles")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize("minimum", [True, False])
+def test_long_integers_near_their_extremes(backend, rng, dtype, minimum):
+    array, kernel = noise(rng, (32, 64), dtype, 0.9), random_kernel(rng, (2, 3), dtype)
+    lower, upper = np.sort(noise(rng, 2, dtype)).tolist()
+    check(backend, array, abs(kernel) if minimum else -abs(kernel), minimum=minimum)
+    backend.assert_ran("minplus/tiles")
+    check(backend, array, kernel, periodic=True, minimum=minimum)
+    backend.assert_ran("minplus/tiles")
+    check(backend, array, kernel, minimum=minimum)
+    for limits in (lower, upper), (array.max(), None), (None, array.min()):
+        check(backend, array, kernel, 1, True, *limits, minimum)
+
+
+# Regions are 128 wide, and 128 or 64 high. Neighbours overlap by twice the reach of all iterations.
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint16", "int32", *FLOATS])
+@pytest.mark.parametrize("kind", ["mirrored", "3x3", "1x2", "5x4"])
+def test_several_iterations_in_one_pass(backend, rng, dtype, kind):
+    extent = (3, 3) if kind == "mirrored" else tuple(map(int, kind.split("x")))
+    kernel = random_kernel(rng, extent, dtype) // 4
+    if kind == "mirrored":
+        kernel = np.pad(kernel[:2, :2], (0, 1), "reflect")
+    for shape, niter in ((124, 120), 2), ((2, 90, 111), 9), ((127, 221), 3):
+        array, periodic = noise(rng, shape, dtype, 0.05), rng.random(len(shape)) < 0.5
+        limits = np.sort(noise(rng, 2, dtype)).tolist() if niter == 2 else (None, None)
+        weights = kernel.reshape((1,) * (len(shape) - 2) + extent)
+        check(backend, array, weights, niter, periodic, *limits, minimum=niter != 3)
+    if kind != "5x4" or dtype not in ("int32", "float64"):
+        backend.assert_ran("minplus/repeats")
+
+
+@pytest.mark.parametrize("dtype", [*WIDTHS, "int64"])
+@pytest.mark.parametrize("extent", [(1, 3), (3, 6), (1, 515)])
+def test_strips_around_their_size(backend, rng, dtype, extent):
+    for width in (2047, 2048, 4099) if extent[1] < 100 else (2051,):
+        array, periodic = noise(rng, (extent[0], width), dtype, 0.05), rng.random(2) < 0.5
+        check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
+        backend.assert_ran("minplus/strips")
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("shape", [(3, 4, 5, 9), (5, 4, 3, 4, 3), (4, 3, 2, 2, 3, 2)])
+def test_many_short_axes(backend, rng, dtype, shape):
+    kernel = random_kernel(rng, (3,) * len(shape), dtype)
+    check(backend, noise(rng, shape, dtype, 0.05), kernel, periodic=rng.random(len(shape)) < 0.5)
+    backend.assert_ran("minplus/patches")
+
+
+@pytest.mark.parametrize("shape", [(3, 2), (5, 60), (2, 1500)])
+def test_a_kernel_wider_than_a_periodic_axis(backend, rng, shape):
+    for kernel in random_kernel(rng, (13, 7), "float32"), np.zeros((13, 7)):
+        check(backend, noise(rng, shape, "float32"), kernel, periodic=True)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +129,7 @@ def test_kernels_around_their_pieces(backend, rng, extent):
 
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("minimum", [True, False])
-@pytest.mark.parametrize("shape", [(13, 40), (70, 2)])
+@pytest.mark.parametrize("shape", [(30, 60), (70, 2)])
 def test_every_dtype(backend, rng, dtype, minimum, shape):
     array, kernel = noise(rng, shape, dtype, 0.3), random_kernel(rng, (3, 4), dtype)
     check(backend, array, kernel, minimum=minimum)
@@ -64,8 +149,8 @@ def test_random_kernels_in_any_number_of_axes(backend, seed):
 
 @pytest.mark.parametrize("periodic", [False, True, (True, False, False, True)])
 def test_tiles_in_four_axes(backend, rng, periodic):
-    array = noise(rng, (3, 4, 9, 30), "float32")
-    check(backend, array, random_kernel(rng, (3, 2, 3, 3), "float32"), periodic=periodic)
+    array = noise(rng, (3, 2, 30, 60), "float32")
+    check(backend, array, random_kernel(rng, (3, 2, 4, 4), "float32"), periodic=periodic)
     backend.assert_ran("minplus/tiles")
 
 
@@ -85,7 +170,7 @@ def test_integer_sums_saturate(backend):
 @pytest.mark.parametrize("minimum", [True, False])
 def test_weights_as_large_as_the_dtype(backend, rng, dtype, minimum):
     span = int(np.iinfo(dtype).max) - int(np.iinfo(dtype).min)
-    array, absent = noise(rng, (9, 30), dtype, 0.7), np.inf if minimum else -np.inf
+    array, absent = noise(rng, (29, 60), dtype, 0.7), np.inf if minimum else -np.inf
     for weight in span - 1, 1 - span, span, -span, 3 * span, -3 * span:
         check(backend, array, [[weight, absent, absent]], minimum=minimum)
 
@@ -93,7 +178,7 @@ def test_weights_as_large_as_the_dtype(backend, rng, dtype, minimum):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("minimum", [True, False])
 def test_infinite_and_nan_weights(backend, rng, dtype, minimum):
-    array = noise(rng, (9, 30), dtype, 0.7)
+    array = noise(rng, (29, 60), dtype, 0.7)
     for kernel in [[np.inf, 1]], [[-np.inf, np.nan]], [[np.nan]], [[np.inf]], [[-np.inf]]:
         check(backend, array, kernel, minimum=minimum)
         check(backend, array, kernel, lower=-5, upper=7, minimum=minimum)

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t flip;     // floats are sign and magnitude: these bits are inverted in negative ones
     uint64_t offset;   // brings the lowest number to 0, which wraps negative NaNs to the top
     uint64_t infinity; // NaNs lie above this key
+    int item_size;
 } gimg_keying;
 
 GIMG_INLINE uint64_t gimg_to_key(uint64_t bits, int size, const gimg_keying *keying) {
@@ -24,9 +25,9 @@ GIMG_INLINE uint64_t gimg_from_key(uint64_t key, int size, const gimg_keying *ke
 
 static inline gimg_keying gimg_make_keying(gimg_dtype dtype) {
     const uint64_t sign = UINT64_C(1) << 63;
-    gimg_keying keying = {0, gimg_is_signed(dtype) ? sign : 0, UINT64_MAX};
+    const int size = gimg_item_size(dtype);
+    gimg_keying keying = {0, gimg_is_signed(dtype) ? sign : 0, UINT64_MAX, size};
     if (!gimg_is_integer(dtype)) {
-        int size = gimg_item_size(dtype);
         keying.flip = (UINT64_MAX << (64 - 8 * size)) & ~sign;
         keying.offset -= gimg_to_key(gimg_encode(-INFINITY, dtype), size, &keying);
         keying.infinity = gimg_to_key(gimg_encode(INFINITY, dtype), size, &keying);

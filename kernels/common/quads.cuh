@@ -13,6 +13,15 @@ struct alignas(16) Quad {
     Value at[4];
 };
 
+// `value`, with one of its lanes taken from `other`.
+template <int LANES, class Value>
+DEVICE_INLINE Value with_lane(Value value, Value other, int lane) {
+    if constexpr (LANES == 2)
+        return __byte_perm(value, other, lane ? 0x7610 : 0x3254);
+    else
+        return other;
+}
+
 // Pairs two tiles' items into lanes. A byte fills its lane twice over, which keeps sign and order.
 template <class Item>
 DEVICE_INLINE Quad<uint32_t> interleave(ItemQuad<Item> low, ItemQuad<Item> high) {

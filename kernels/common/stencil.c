@@ -28,7 +28,7 @@ gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *windo
     return stencil;
 }
 
-static gimg_run start_run(const gimg_stencil *stencil, int tap) {
+gimg_run gimg_run_from(const gimg_stencil *stencil, int tap) {
     gimg_run run = {.first_tap = tap};
     for (int axis = GIMG_X; axis >= stencil->first_axis; axis--) {
         run.offset[axis] = tap % stencil->extent[axis] - stencil->before[axis];
@@ -45,7 +45,7 @@ int gimg_find_runs(const gimg_stencil *stencil, const uint8_t *flags, gimg_run *
         bool starts = tap % stencil->extent[GIMG_X] == 0 || (flags && !flags[tap - 1]);
         count += starts;
         if (runs && starts)
-            runs[count - 1] = start_run(stencil, tap);
+            runs[count - 1] = gimg_run_from(stencil, tap);
         if (runs)
             runs[count - 1].length++;
     }

@@ -28,6 +28,9 @@ typedef struct {
     int first_tap; // counted over the whole window
 } gimg_run;
 
+// A run of no length yet.
+GIMG_EXTERN gimg_run gimg_run_from(const gimg_stencil *stencil, int tap);
+
 // Counts the runs of the flagged taps (null flags all), and lists them unless `runs` is null.
 GIMG_EXTERN int gimg_find_runs(const gimg_stencil *stencil, const uint8_t *flags, gimg_run *runs);
 

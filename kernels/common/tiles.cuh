@@ -150,14 +150,9 @@ DEVICE_INLINE void stage_box(Quad<Value> *staged, void *maps, const Item *array,
             for (int lane = 0; lane < LANES; lane++) {
                 bool row_outside = row_map[lane * rows + row] < 0;
 #pragma unroll
-                for (int i = 0; i < 4; i++) {
-                    if (!row_outside && columns[lane].at[i] >= 0)
-                        continue;
-                    if constexpr (LANES == 2)
-                        values.at[i] = __byte_perm(values.at[i], outside, lane ? 0x7610 : 0x3254);
-                    else
-                        values.at[i] = outside;
-                }
+                for (int i = 0; i < 4; i++)
+                    if (row_outside || columns[lane].at[i] < 0)
+                        values.at[i] = with_lane<LANES>(values.at[i], outside, lane);
             }
             return values;
         });
@@ -169,6 +164,15 @@ DEVICE_INLINE void store_items(Item *to, ItemQuad<Item> quad, int count) {
     for (int i = 0; i < 4; i++)
         if (i < count)
             to[i] = extract_item<Item>(quad, i);
+}
+
+// Stores up to `count` items, at any alignment.
+template <class Item>
+DEVICE_INLINE void store_quad(Item *to, ItemQuad<Item> quad, int count) {
+    if (count >= 4 && uintptr_t(to) % alignof(ItemQuad<Item>) == 0)
+        *reinterpret_cast<ItemQuad<Item> *>(to) = quad;
+    else
+        store_items(to, quad, count);
 }
 
 // Stores a row, at any alignment, of a tile that overlaps its neighbours on both sides.

@@ -8,6 +8,15 @@ struct alignas(COUNT < 4 ? 4 * COUNT : 16) Words {
     uint32_t word[COUNT];
 };
 
+// The first bytes of a value, as another type.
+template <class To, class From>
+DEVICE_INLINE To bit_cast(const From &from) {
+    static_assert(sizeof(To) <= sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 // Loads from an address aligned to Item alone. With items narrower than a word, this may read up
 // to three bytes before the address and four past the end.
 template <int COUNT, class Item>

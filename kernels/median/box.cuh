@@ -6,7 +6,7 @@
 
 #include "common/tiles.cuh"
 #include "median/comparisons.cuh"
-#include "median/keys.cuh"
+#include "median/thresholds.cuh"
 
 template <int WINDOW_Z, int WINDOW_Y, int WINDOW_X, int OUTPUTS_Z, int OUTPUTS_Y, int THREADS_Z,
           int THREADS_Y>
@@ -64,8 +64,7 @@ DEVICE_INLINE void apply_thresholds(const median_rule &rule, bool is_integer,
         int z = i / 4 / Network::ROWS, y = i / 4 % Network::ROWS, x = i % 4;
         auto pixel = tile.load(z + Network::CENTRE_Z, y + Network::CENTRE_Y, x + Network::CENTRE_X);
         tile.keep(z, y, x,
-                  Keys::template apply_threshold<Item>(rule, is_integer, pixel,
-                                                       tile.medians[z][y].at[x]));
+                  apply_threshold<Keys, Item>(rule, is_integer, pixel, tile.medians[z][y].at[x]));
     }
 }
 
@@ -91,12 +90,12 @@ __global__ void __launch_bounds__(Network::THREADS)
                          at.x - tiling.before[2] - Network::LEAD};
     }
     void *maps = staged + box.rows() * box.quads;
-    Keys::with_item(rule, [&](auto item) {
+    Keys::with_item(rule.keying, [&](auto item) {
         using Item = decltype(item);
         stage_box<Network::THREADS, PASSES>(
             staged, maps, static_cast<const Item *>(args.in), tiling, corners, Network::box(),
-            Keys::narrow(rule, gimg_to_key(rule.fill_bits, sizeof(Item), &rule.keying)),
-            [&](const auto &items) { return Keys::template from_items<Item>(rule, items); });
+            Keys::narrow(rule.keying, gimg_to_key(rule.fill_bits, sizeof(Item), &rule.keying)),
+            [&](const auto &items) { return Keys::template from_items<Item>(rule.keying, items); });
     });
     __syncthreads();
 
@@ -107,7 +106,7 @@ __global__ void __launch_bounds__(Network::THREADS)
     tile.pixels = staged + (z * box.height + y) * box.quads + threadIdx.x % QUADS_ACROSS;
     Network::select(tile);
 
-    Keys::with_item(rule, [&](auto item) {
+    Keys::with_item(rule.keying, [&](auto item) {
         using Item = decltype(item);
         if (rule.replace != GIMG_REPLACE_ALL) {
             __syncwarp(); // has the pixels read again, not held in registers all this while
@@ -122,7 +121,7 @@ __global__ void __launch_bounds__(Network::THREADS)
 #pragma unroll
                 for (int i = 0; i < Network::ROWS * 4; i++)
                     tile.keep(plane, i / 4, i % 4,
-                              Keys::to_bits(rule, tile.medians[plane][i / 4].at[i % 4]));
+                              Keys::to_bits(rule.keying, tile.medians[plane][i / 4].at[i % 4]));
             }
 #pragma unroll
             for (int lane = 0; lane < Keys::LANES; lane++) {

@@ -7,8 +7,9 @@
 // the network. It matters only to whether memory is best read along a stretch or across them.
 #pragma once
 
+#include "common/keys.cuh"
 #include "median/comparisons.cuh"
-#include "median/keys.cuh"
+#include "median/median.h"
 
 constexpr int LINE_WARPS = 4, LINE_PITCH = WARP + 1;
 constexpr int LINE_OUTPUTS = MEDIAN_STRETCH / LINE_WARPS; // of one thread

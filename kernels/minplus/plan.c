@@ -1,150 +1,171 @@
+// Turns a job into passes, and runs them.
 #include "common/plan.h"
-#include "minplus/minplus.h"
+#include "minplus/flat.h"
+#include "minplus/weighted.h"
 
 #include <stdlib.h>
 
-enum { CPU, PIXELS, TILES };
-static const gimg_algorithm algorithms[] = {
-    [CPU] = {"minplus/cpu", minplus_on_cpu},
-    [PIXELS] = {"minplus/pixels", GIMG_LAUNCHER(minplus_by_pixel)},
-    [TILES] = {"minplus/tiles", GIMG_LAUNCHER(minplus_in_tiles)},
-    {NULL, NULL},
+// Up to this, a box is done in one trip through memory sooner than it is taken apart.
+enum { MOST_TAPS_OF_A_SMALL_BOX = 27 };
+
+typedef struct {
+    int64_t iterations;
+    int flat_count;
+    minplus_flat flat[GIMG_MAX_AXES];
+    bool has_weighted;
+    minplus_weighted weighted;
+} minplus_setup;
+
+static minplus_weighted_run *const weighted_runs[MINPLUS_METHODS] = {
+    [MINPLUS_CPU] = minplus_on_cpu,
+    [MINPLUS_PATCHES] = GIMG_LAUNCHER(minplus_in_patches),
+    [MINPLUS_STRIPS] = GIMG_LAUNCHER(minplus_in_strips),
+    [MINPLUS_TILES] = GIMG_LAUNCHER(minplus_in_tiles),
+    [MINPLUS_SQUARES] = GIMG_LAUNCHER(minplus_in_squares),
+    [MINPLUS_REPEATS] = GIMG_LAUNCHER(minplus_in_repeats),
 };
 
-static size_t sum_size(minplus_sum sum) {
-    return sum == MINPLUS_INT128 ? 16 : sum == MINPLUS_DOUBLE ? 8 : 4;
+static minplus_flat_run *const flat_runs[MINPLUS_METHODS] = {
+    [MINPLUS_CPU_LINES] = minplus_lines_on_cpu,
+    [MINPLUS_CPU_CHORDS] = minplus_chords_on_cpu,
+    [MINPLUS_LINES] = GIMG_LAUNCHER(minplus_in_lines),
+    [MINPLUS_BOXES] = GIMG_LAUNCHER(minplus_in_boxes),
+    [MINPLUS_CHORDS] = GIMG_LAUNCHER(minplus_in_chords),
+};
+
+// A round is each pass once.
+static int64_t count_rounds(const minplus_setup *setup) {
+    return (setup->iterations - 1) / gimg_max(setup->weighted.repeats, 1) + 1;
 }
 
-static minplus_value make_value(minplus_sum sum, gimg_number number) {
-    minplus_value value = {.as_int128 = 0};
-    switch (sum) {
-    case MINPLUS_PAIRS:
-        value.as_int32 = (int32_t)((uint16_t)(int)fminl(number, 1 << 12) * 0x10001U);
-        break;
-    case MINPLUS_INT32:
-        value.as_int32 = (int32_t)fminl(number, 1 << 20);
-        break;
-    case MINPLUS_FLOAT:
-        value.as_float = (float)number;
-        break;
-    case MINPLUS_DOUBLE:
-        value.as_double = (double)number;
-        break;
-    case MINPLUS_INT128:
-        value.as_int128 = (__int128)fminl(number, 0x1p70L);
-    }
-    return value;
-}
-
-// A weight as it enters a minimum. Infinity leaves the tap out.
-static gimg_number weight_of(const gimg_minplus_job *job, int tap) {
-    gimg_number weight = job->take_max ? -job->weights[tap] : job->weights[tap];
-    if (!gimg_is_integer(job->dtype))
-        return isnan(weight) ? INFINITY : gimg_round_to(job->dtype, weight);
-    // A weight as large as the dtype's span takes every pixel to a limit.
-    gimg_number span = gimg_highest(job->dtype) - gimg_lowest(job->dtype);
-    return weight >= span ? INFINITY : fmaxl(weight, -span);
-}
-
-static void put_weight(const minplus_setup *setup, void *weights, size_t index,
-                       gimg_number weight) {
-    minplus_value value = make_value(setup->sum, weight);
-    memcpy((char *)weights + index * sum_size(setup->sum), &value, sum_size(setup->sum));
-}
-
-static void choose_sum(minplus_setup *setup, const gimg_minplus_job *job, minplus_sum sum) {
-    setup->sum = sum;
-    gimg_number lower = job->take_max ? -job->upper : job->lower;
-    gimg_number upper = job->take_max ? -job->lower : job->upper;
-    bool is_integer = gimg_is_integer(job->dtype);
-    setup->lower = make_value(sum, is_integer ? lower : gimg_round_to(job->dtype, lower));
-    setup->upper = make_value(sum, is_integer ? upper : gimg_round_to(job->dtype, upper));
-    setup->infinity = make_value(sum, INFINITY);
-}
-
-static gimg_status plan_general(const gimg_minplus_job *job, minplus_setup *setup, bool on_host,
-                                gimg_plan *plan) {
-    bool long_integers = gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) == 8;
-    choose_sum(setup, job,
-               long_integers                            ? MINPLUS_INT128
-               : on_host && gimg_fits_float(job->dtype) ? MINPLUS_FLOAT
-                                                        : MINPLUS_DOUBLE);
-    plan->algorithm = &algorithms[on_host ? CPU : PIXELS];
-    const int taps = setup->stencil.taps;
-    uint8_t *counts = malloc(taps);
-    if (!counts)
-        return GIMG_NO_HOST_MEMORY;
-    for (int tap = 0; tap < taps; tap++)
-        counts[tap] = weight_of(job, tap) < INFINITY;
-    setup->run_count = gimg_find_runs(&setup->stencil, counts, NULL);
-    setup->runs_offset = taps * sum_size(setup->sum);
-    char *table = gimg_new_table(plan, setup->runs_offset + setup->run_count * sizeof(gimg_run));
-    if (table) {
-        for (int tap = 0; tap < taps; tap++)
-            put_weight(setup, table, tap, weight_of(job, tap));
-        gimg_find_runs(&setup->stencil, counts, (gimg_run *)(table + setup->runs_offset));
-    }
-    free(counts);
-    return table ? GIMG_OK : GIMG_NO_HOST_MEMORY;
-}
-
-// The size of the fewest equal parts of `whole` that are no larger than `limit`.
-static int even_part(int whole, int limit) {
-    return (int)gimg_ceil_div(whole, gimg_ceil_div(whole, limit));
-}
-
-static gimg_status plan_tiles(const gimg_minplus_job *job, minplus_setup *setup, gimg_plan *plan) {
-    int size = gimg_item_size(job->dtype);
-    choose_sum(setup, job,
-               !gimg_fits_float(job->dtype)   ? MINPLUS_DOUBLE
-               : !gimg_is_integer(job->dtype) ? MINPLUS_FLOAT
-               : size == 1                    ? MINPLUS_PAIRS
-                                              : MINPLUS_INT32);
-    plan->algorithm = &algorithms[TILES];
-    const int height = setup->stencil.extent[GIMG_Y], width = setup->stencil.extent[GIMG_X];
-    const int quads = (int)gimg_ceil_div(width, 4), rows = setup->stencil.taps / width;
-    setup->piece_height = even_part(height, MINPLUS_PIECE_SIDE);
-    setup->piece_quads = even_part(quads, MINPLUS_PIECE_SIDE / 4);
-    size_t bytes = (size_t)rows * quads * 4 * sum_size(setup->sum);
-    void *weights =
-        bytes <= sizeof setup->inline_weights ? setup->inline_weights : gimg_new_table(plan, bytes);
-    if (!weights)
-        return GIMG_NO_HOST_MEMORY;
-    for (int tap = 0; tap < setup->stencil.taps; tap++) {
-        size_t plane = tap / width / height, y = tap / width % height, x = tap % width;
-        put_weight(setup, weights, ((plane * quads + x / 4) * height + y) * 4 + x % 4,
-                   weight_of(job, tap));
+// Passes alternate between the scratch and the output, and end on the output.
+static gimg_status run_passes(const void *any_setup, const gimg_buffers *buffers) {
+    const minplus_setup *setup = any_setup;
+    const int passes = setup->flat_count + setup->has_weighted;
+    int64_t rounds = count_rounds(setup);
+    minplus_weighted weighted = setup->weighted;
+    gimg_buffers step = *buffers;
+    step.out = rounds % 2 && passes % 2 ? buffers->out : buffers->scratch;
+    for (int64_t left = setup->iterations; rounds > 0; rounds--, left -= weighted.repeats) {
+        weighted.repeats = (int)(left / rounds);
+        for (const minplus_flat *flat = setup->flat; flat < setup->flat + passes; flat++) {
+            GIMG_TRY(flat < setup->flat + setup->flat_count
+                         ? flat_runs[flat->method](flat, &step)
+                         : weighted_runs[weighted.method](&weighted, &step));
+            step.in = step.out;
+            step.out = step.out == buffers->out ? buffers->scratch : buffers->out;
+        }
     }
     return GIMG_OK;
 }
 
+// A plan is named for its first pass.
+static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
+    [MINPLUS_CPU] = {"minplus/cpu", run_passes},
+    [MINPLUS_PATCHES] = {"minplus/patches", run_passes},
+    [MINPLUS_STRIPS] = {"minplus/strips", run_passes},
+    [MINPLUS_TILES] = {"minplus/tiles", run_passes},
+    [MINPLUS_SQUARES] = {"minplus/squares", run_passes},
+    [MINPLUS_REPEATS] = {"minplus/repeats", run_passes},
+    [MINPLUS_CPU_LINES] = {"minplus/cpu_lines", run_passes},
+    [MINPLUS_CPU_CHORDS] = {"minplus/cpu_chords", run_passes},
+    [MINPLUS_LINES] = {"minplus/lines", run_passes},
+    [MINPLUS_BOXES] = {"minplus/boxes", run_passes},
+    [MINPLUS_CHORDS] = {"minplus/chords", run_passes},
+};
+
+// The weights as they enter a minimum. Infinity leaves a tap out.
+static gimg_number *read_weights(const gimg_minplus_job *job, int taps) {
+    gimg_number *weights = malloc(taps * sizeof *weights);
+    // A weight as large as an integer dtype's span takes every pixel to a limit.
+    const gimg_number span = gimg_highest(job->dtype) - gimg_lowest(job->dtype);
+    for (int tap = 0; weights && tap < taps; tap++) {
+        gimg_number weight = !job->weights ? 0 : job->weights[tap] * (job->take_max ? -1 : 1);
+        weights[tap] = !(weight < span)               ? INFINITY
+                       : !gimg_is_integer(job->dtype) ? gimg_round_to(job->dtype, weight)
+                       : weight < -span               ? -span
+                                                      : weight;
+    }
+    return weights;
+}
+
+// The weight that all taps share, but for those left out. NaN if there is none.
+static gimg_number find_height(const gimg_number *weights, int taps, bool *is_box) {
+    gimg_number height = NAN;
+    for (int tap = 0; tap < taps; tap++) {
+        if (weights[tap] == INFINITY)
+            *is_box = false;
+        else if (isnan(height))
+            height = weights[tap];
+        else if (weights[tap] != height)
+            return NAN;
+    }
+    return height;
+}
+
+// Whether an integer window may have no tap left. A flat pass cannot tell the next one so.
+static bool may_be_empty(const gimg_minplus_job *job) {
+    int64_t own_tap = 0;
+    for (int axis = 0; axis < job->shape.ndim; axis++)
+        own_tap = own_tap * job->window.extent[axis] + job->window.before[axis];
+    return gimg_is_integer(job->dtype) && minplus_skips_taps(job) &&
+           job->weights[own_tap] == INFINITY;
+}
+
+static gimg_status plan_height(gimg_minplus_job job, gimg_number height, const gimg_target *target,
+                               minplus_setup *setup, gimg_plan *plan) {
+    job.weights = &height;
+    job.iterations = 1;
+    for (int axis = 0; axis < job.shape.ndim; axis++) {
+        job.window.extent[axis] = 1;
+        job.window.before[axis] = 0;
+    }
+    minplus_choose_weighted(&job, target, &setup->weighted);
+    return minplus_list_weights(&job, &setup->weighted, plan);
+}
+
+static gimg_status plan_passes(const gimg_minplus_job *job, int taps, const gimg_target *target,
+                               minplus_setup *setup, gimg_plan *plan) {
+    const double cost = minplus_choose_weighted(job, target, &setup->weighted);
+    bool is_box = true;
+    const gimg_number height = find_height(job->weights, taps, &is_box);
+    if (taps > MOST_TAPS_OF_A_SMALL_BOX && !isnan(height) && !(height < 0 && may_be_empty(job))) {
+        gimg_minplus_job flat = *job;
+        if (height != 0)
+            flat.lower = flat.upper = NAN;
+        if (!is_box)
+            GIMG_TRY(minplus_plan_chords(&flat, target, cost, setup->flat, plan));
+        setup->flat_count =
+            is_box ? minplus_plan_box(&flat, target, setup->flat) : setup->flat->steps > 0;
+    }
+    setup->has_weighted = setup->flat_count == 0 || height != 0;
+    if (setup->flat_count == 0)
+        return minplus_list_weights(job, &setup->weighted, plan);
+    return height == 0 ? GIMG_OK : plan_height(*job, height, target, setup, plan);
+}
+
 static gimg_status plan_minplus(const void *any_job, const gimg_target *target, gimg_plan *plan) {
-    const gimg_minplus_job *job = any_job;
+    gimg_minplus_job job = *(const gimg_minplus_job *)any_job;
     minplus_setup *setup = gimg_new_setup(plan, sizeof *setup);
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
-    setup->dtype = job->dtype;
-    setup->stencil = gimg_make_stencil(&job->shape, &job->window);
-    setup->negate = job->take_max;
-    setup->iterations = job->iterations;
-    if (job->iterations > 1)
-        plan->scratch_bytes = setup->stencil.pixels * gimg_item_size(job->dtype);
-
-    bool long_integers = gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) == 8;
-    if (target->device != GIMG_HOST && !long_integers &&
-        gimg_make_tiling(&setup->stencil, 1, MINPLUS_TILE_HEIGHT, &setup->tiling))
-        return plan_tiles(job, setup, plan);
-    return plan_general(job, setup, target->device == GIMG_HOST, plan);
-}
-
-gimg_status minplus_repeat(minplus_pass *pass, int64_t passes, const minplus_setup *setup,
-                           const gimg_buffers *buffers) {
-    gimg_buffers step = *buffers;
-    for (int64_t left = passes; left > 0; left--) {
-        step.out = left % 2 ? buffers->out : buffers->scratch;
-        GIMG_TRY(pass(setup, &step));
-        step.in = step.out;
+    setup->iterations = job.iterations;
+    double taps = 1;
+    for (int axis = 0; axis < job.shape.ndim; axis++)
+        taps *= (double)job.window.extent[axis];
+    if (!job.weights && taps > MOST_TAPS_OF_A_SMALL_BOX) {
+        setup->flat_count = minplus_plan_box(&job, target, setup->flat);
+    } else {
+        gimg_number *weights = read_weights(&job, (int)taps);
+        job.weights = weights;
+        gimg_status status =
+            weights ? plan_passes(&job, (int)taps, target, setup, plan) : GIMG_NO_HOST_MEMORY;
+        free(weights);
+        GIMG_TRY(status);
     }
+    plan->algorithm = &algorithms[setup->flat_count ? setup->flat->method : setup->weighted.method];
+    if (count_rounds(setup) > 1 || setup->flat_count + setup->has_weighted > 1)
+        plan->scratch_bytes = gimg_count(&job.shape) * gimg_item_size(job.dtype);
     return GIMG_OK;
 }
 

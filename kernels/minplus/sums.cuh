@@ -1,8 +1,10 @@
-// The arithmetic of min-plus in registers: a class for each way to hold a dtype's sums.
+// The arithmetic of weighted passes in registers: a class for each way to hold a dtype's sums.
 #pragma once
 
 #include "common/quads.cuh"
-#include "minplus/minplus.h"
+#include "minplus/weighted.h"
+
+#include <type_traits>
 
 // One sum to a value. Derived gives the conversions of one item, `widen` and `narrow`.
 template <class Derived, class ItemType, class SumType>
@@ -11,132 +13,210 @@ struct SingleSums {
     using Sum = SumType;
     static constexpr int LANES = 1;
 
-    static DEVICE_INLINE Sum unpack(const minplus_value &value) {
-        Sum sum;
-        memcpy(&sum, &value, sizeof sum);
-        return sum;
-    }
-
-    static DEVICE_INLINE Quad<Sum> from_items(const minplus_setup &setup,
+    static DEVICE_INLINE Quad<Sum> from_items(const minplus_weighted &pass,
                                               const ItemQuad<Item> (&items)[LANES]) {
         Quad<Sum> sums;
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            sums.at[i] =
-                Derived::widen(setup, extract_item<Item>(items[0], i)) * Sum(setup.negate ? -1 : 1);
+            sums.at[i] = Derived::widen(pass, extract_item<Item>(items[0], i));
         return sums;
     }
 
-    static DEVICE_INLINE ItemQuad<Item> to_items(const minplus_setup &setup, const Quad<Sum> &sums,
-                                                 int) {
+    static DEVICE_INLINE ItemQuad<Item> to_items(const minplus_weighted &pass,
+                                                 const Quad<Sum> &sums, int) {
         ItemQuad<Item> items = {};
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            insert_item(items, i, Derived::narrow(setup, sums.at[i] * Sum(setup.negate ? -1 : 1)));
+            insert_item(items, i, Derived::narrow(pass, sums.at[i]));
         return items;
     }
 
-    // Both forms skip a NaN sum. For doubles, min() would spend instructions on NaN in `best` too.
-    static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
-        Sum sum = pixel + weight;
-        if constexpr (sizeof(Sum) == 8)
-            return sum < best ? sum : best;
+    // For floats, this prefers a number to NaN.
+    static DEVICE_INLINE Sum least(Sum a, Sum b) {
+        if constexpr (sizeof(Sum) > 8)
+            return a < b ? a : b;
         else
-            return min(sum, best);
+            return min(a, b);
+    }
+
+    static DEVICE_INLINE Sum add(Sum pixel, Sum weight) {
+        return pixel + weight;
+    }
+    static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
+        return least(pixel + weight, best);
     }
 
     static DEVICE_INLINE Sum at_least(Sum sum, Sum lower) {
-        return max(sum, lower);
+        return sum < lower ? lower : sum;
+    }
+
+    // The sum as it would be after a trip through memory.
+    static DEVICE_INLINE Sum rounded(Sum sum) {
+        return sum;
     }
 };
 
-struct Float16Sums : SingleSums<Float16Sums, uint16_t, float> {
-    static DEVICE_INLINE Sum widen(const minplus_setup &, Item item) {
-        return gimg_float_from_half(item);
+// Negates by a multiplication, as the unit that takes minima also does bit operations.
+template <class Item, class Sum>
+struct FloatSums : SingleSums<FloatSums<Item, Sum>, Item, Sum> {
+    static DEVICE_INLINE Sum from_bits(Item item) {
+        if constexpr (sizeof(Item) == 2)
+            return gimg_float_from_half(item);
+        else
+            return bit_cast<Sum>(item);
     }
-    static DEVICE_INLINE Item narrow(const minplus_setup &, Sum sum) {
-        return gimg_half_from_float(sum);
+    static DEVICE_INLINE Item to_bits(Sum sum) {
+        if constexpr (sizeof(Item) == 2)
+            return gimg_half_from_float(sum);
+        else
+            return bit_cast<Item>(sum);
+    }
+    static DEVICE_INLINE Sum widen(const minplus_weighted &pass, Item item) {
+        return from_bits(item) * Sum(pass.negate ? -1 : 1);
+    }
+    static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Sum sum) {
+        return to_bits(sum * Sum(pass.negate ? -1 : 1));
+    }
+    static DEVICE_INLINE Sum rounded(Sum sum) { return from_bits(to_bits(sum)); }
+};
+using Float32Sums = FloatSums<uint32_t, float>;
+
+// Floats that are not negative are in the order of their bits, NaN last. From Hopper on, one
+// instruction takes the least of three integers, but of only two floats.
+struct PositiveSums : Float32Sums {
+    static DEVICE_INLINE float add_min(float pixel, float weight, float best) {
+        return bit_cast<float>(min(bit_cast<int>(pixel + weight), bit_cast<int>(best)));
     }
 };
 
-struct Float32Sums : SingleSums<Float32Sums, uint32_t, float> {
-    static DEVICE_INLINE Sum widen(const minplus_setup &, Item item) {
-        return gimg_float_from_bits(item);
+// Finds out, while a block stages its pixels, whether it can use PositiveSums.
+template <class Sums, bool WORTH_IT = true>
+struct SignWatch {
+    static constexpr bool WATCHES = WORTH_IT && std::is_same_v<Sums, Float32Sums>;
+    uint32_t signs = 0;
+
+    template <class Items>
+    DEVICE_INLINE auto from_items(const minplus_weighted &pass, const Items &items) {
+        const auto sums = Sums::from_items(pass, items);
+        if constexpr (WATCHES)
+            signs |= gimg_bits_of_float(sums.at[0]) | gimg_bits_of_float(sums.at[1]) |
+                     gimg_bits_of_float(sums.at[2]) | gimg_bits_of_float(sums.at[3]);
+        return sums;
     }
-    static DEVICE_INLINE Item narrow(const minplus_setup &, Sum sum) {
-        return gimg_bits_of_float(sum);
+
+    // Serves as the barrier after staging.
+    DEVICE_INLINE void share(const minplus_weighted &pass) {
+        if constexpr (WATCHES)
+            signs = __syncthreads_or(pass.has_negatives || signs >> 31);
+        else
+            __syncthreads();
+    }
+
+    template <class Work>
+    DEVICE_INLINE void with_fastest_sums(Work work) const {
+        if constexpr (WATCHES)
+            if (signs == 0)
+                return work(PositiveSums());
+        work(Sums());
     }
 };
 
-struct Float64Sums : SingleSums<Float64Sums, uint64_t, double> {
-    static DEVICE_INLINE Sum widen(const minplus_setup &, Item item) {
-        return gimg_double_from_bits(item);
+template <class Item, class Sum>
+struct IntegerSums : SingleSums<IntegerSums<Item, Sum>, Item, Sum> {
+    static DEVICE_INLINE Sum widen(const minplus_weighted &pass, Item item) {
+        return Sum(Item(item ^ Item(pass.flip)));
     }
-    static DEVICE_INLINE Item narrow(const minplus_setup &, Sum sum) {
-        return gimg_bits_of_double(sum);
+    static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Sum sum) {
+        return Item(sum) ^ Item(pass.flip);
     }
 };
 
-struct Integer16Sums : SingleSums<Integer16Sums, uint16_t, int32_t> {
-    static DEVICE_INLINE Sum widen(const minplus_setup &setup, Item item) {
-        int sign = gimg_is_signed(setup.dtype) ? 0x8000 : 0;
-        return (item ^ sign) - sign;
+struct LiftedSums : SingleSums<LiftedSums, uint64_t, uint64_t> {
+    static DEVICE_INLINE Sum widen(const minplus_weighted &pass, Item item) {
+        return item ^ pass.flip;
     }
-    static DEVICE_INLINE Item narrow(const minplus_setup &, Sum sum) { return Item(sum); }
-};
-
-struct Integer32Sums : SingleSums<Integer32Sums, uint32_t, double> {
-    static DEVICE_INLINE Sum widen(const minplus_setup &setup, Item item) {
-        return gimg_is_signed(setup.dtype) ? Sum(int32_t(item)) : Sum(item);
+    static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Sum sum) {
+        return (sum - pass.lift) ^ pass.flip;
     }
-    static DEVICE_INLINE Item narrow(const minplus_setup &, Sum sum) { return Item(int64_t(sum)); }
+    static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
+        const __uint128_t sum = __uint128_t(pixel) + weight;
+        return Sum(sum) < best && sum >> 64 == 0 ? Sum(sum) : best;
+    }
 };
 
 // Bytes of two tiles, in signed 16-bit lanes.
-struct Integer8Sums {
+struct PairedSums {
     using Item = uint8_t;
     using Sum = uint32_t;
     static constexpr int LANES = 2;
 
-    static DEVICE_INLINE Sum unpack(const minplus_value &value) { return value.as_int32; }
-
-    // With s the sign bit, a byte b has the value (b ^ s) - s, and its negation is (~b ^ s) + s -
-    // 255.
-    static DEVICE_INLINE Quad<Sum> from_items(const minplus_setup &setup,
+    static DEVICE_INLINE Quad<Sum> from_items(const minplus_weighted &pass,
                                               const ItemQuad<Item> (&items)[LANES]) {
-        int sign = gimg_is_signed(setup.dtype) ? 0x80 : 0;
-        Sum flip = (setup.negate ? sign ^ 0xFF : sign) * 0x10001U;
-        Sum offset = uint16_t(setup.negate ? sign - 0xFF : -sign) * 0x10001U;
         Quad<Sum> sums = interleave<Item>(items[0], items[1]);
 #pragma unroll
         for (Sum &sum : sums.at)
-            sum = __vadd2((sum & 0x00FF00FF) ^ flip, offset);
+            sum = (sum ^ Item(pass.flip) * 0x10001U) & 0x00FF00FF;
         return sums;
     }
 
-    static DEVICE_INLINE ItemQuad<Item> to_items(const minplus_setup &setup, Quad<Sum> sums,
-                                                 int lane) {
-#pragma unroll
-        for (Sum &sum : sums.at)
-            sum = (sum & 0x00FF00FF) * (setup.negate ? 0xFF : 1); // the low byte of 255 b is -b
-        return take_lane<Item>(sums, lane);
+    static DEVICE_INLINE ItemQuad<Item> to_items(const minplus_weighted &pass,
+                                                 const Quad<Sum> &sums, int lane) {
+        return {{take_lane<Item>(sums, lane).word[0] ^ Item(pass.flip) * 0x01010101U}};
     }
 
+    static DEVICE_INLINE Sum least(Sum a, Sum b) {
+        return __vmins2(a, b);
+    }
+    static DEVICE_INLINE Sum add(Sum pixel, Sum weight) {
+        return __vadd2(pixel, weight);
+    }
     static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
-        return __vmins2(__vadd2(pixel, weight), best);
+        return least(add(pixel, weight), best);
     }
     static DEVICE_INLINE Sum at_least(Sum sum, Sum lower) {
         return __vmaxs2(sum, lower);
     }
+    static DEVICE_INLINE Sum rounded(Sum sum) {
+        return sum;
+    }
 };
 
-// Calls `work` with the class for a dtype narrower than a 64-bit integer.
-template <class Work>
+template <class Sum, int ROWS>
+DEVICE_INLINE void fill_quads(Quad<Sum> (&quads)[ROWS], const minplus_value &value) {
+#pragma unroll
+    for (int i = 0; i < ROWS * 4; i++)
+        quads[i / 4].at[i % 4] = bit_cast<Sum>(value);
+}
+
+// Minima start at the upper limit, so this completes them.
+template <class Sums, class Sum, int ROWS>
+DEVICE_INLINE void clip_quads(const minplus_weighted &pass, Quad<Sum> (&quads)[ROWS]) {
+#pragma unroll
+    for (int i = 0; i < ROWS * 4; i++)
+        quads[i / 4].at[i % 4] = Sums::at_least(quads[i / 4].at[i % 4], bit_cast<Sum>(pass.lower));
+}
+
+// Calls `work` with the class for a dtype, of which a method chooses those for the narrowest and
+// the widest integers.
+template <class ByteSums, class LongSums, class Work>
 gimg_status with_sums(gimg_dtype dtype, Work work) {
-    int size = gimg_item_size(dtype);
+    const int size = gimg_item_size(dtype);
     if (gimg_is_integer(dtype))
-        return size == 1   ? work(Integer8Sums())
-               : size == 2 ? work(Integer16Sums())
-                           : work(Integer32Sums());
-    return size == 2 ? work(Float16Sums()) : size == 4 ? work(Float32Sums()) : work(Float64Sums());
+        return size == 1   ? work(ByteSums())
+               : size == 2 ? work(IntegerSums<uint16_t, int32_t>())
+               : size == 4 ? work(IntegerSums<uint32_t, double>())
+                           : work(LongSums());
+    return size == 2   ? work(FloatSums<uint16_t, float>())
+           : size == 4 ? work(Float32Sums())
+                       : work(FloatSums<uint64_t, double>());
+}
+
+template <class Work>
+gimg_status with_tile_sums(gimg_dtype dtype, Work work) {
+    return with_sums<PairedSums, LiftedSums>(dtype, work);
+}
+
+template <class Work>
+gimg_status with_plain_sums(gimg_dtype dtype, Work work) {
+    return with_sums<IntegerSums<uint8_t, int32_t>, IntegerSums<uint64_t, __int128>>(dtype, work);
 }

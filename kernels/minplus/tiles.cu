@@ -2,8 +2,8 @@
 //
 // A thread keeps the minima of 4 x 4 outputs. It goes down the window four columns at a time with
 // four rows of pixels in registers, so that 64 sums cost one new row and one quad of weights.
-#include "common/tiles.cuh"
-#include "minplus/sums.cuh"
+#include "minplus/planes.cuh"
+#include "minplus/windows.cuh"
 
 namespace {
 
@@ -11,15 +11,14 @@ constexpr int ROWS = 4; // of one thread
 constexpr int THREADS = MINPLUS_TILE_HEIGHT / ROWS * QUADS_ACROSS;
 constexpr int BATCH = 6; // rows of loads in flight
 
-struct Arguments {
-    minplus_setup setup;
-    const void *table;
-    const void *in;
-    void *out;
+// The rows of a quad of columns from the first to the last that has a tap.
+struct Span {
+    int first, count;
 };
 
-__host__ __device__ Box box_for(int piece_height, int piece_width) {
-    return {1, MINPLUS_TILE_HEIGHT + piece_height - 1, QUADS_ACROSS + (piece_width + 2) / 4};
+__host__ __device__ Box box_for(const minplus_weighted &pass) {
+    const int width = int(gimg_min(4 * pass.piece_quads, pass.stencil.extent[GIMG_X]));
+    return {1, MINPLUS_TILE_HEIGHT + pass.piece_height - 1, QUADS_ACROSS + (width + 2) / 4};
 }
 
 template <int COLUMNS, class Sums, class Sum>
@@ -43,7 +42,7 @@ DEVICE_INLINE void add_columns(Quad<Sum> (&best)[ROWS], const Quad<Sum> *pixels,
             const Quad<Sum> weight = weights[done + turn];
 #pragma unroll
             for (int i = 0; i < COLUMNS * ROWS * 4; i++) {
-                int tap = i / (ROWS * 4), y = i / 4 % ROWS, x = i % 4;
+                int tap = i % COLUMNS, y = i / COLUMNS / 4, x = i / COLUMNS % 4;
                 Sum pixel = held[(turn + y) % ROWS][(x + tap) / 4].at[(x + tap) % 4];
                 best[y].at[x] = Sums::add_min(pixel, weight.at[tap], best[y].at[x]);
             }
@@ -53,141 +52,114 @@ DEVICE_INLINE void add_columns(Quad<Sum> (&best)[ROWS], const Quad<Sum> *pixels,
     }
 }
 
-// Moves a tile's corner to one plane of the window: one choice of taps on all but the last two
-// axes.
-DEVICE_INLINE Corner move_to_plane(const gimg_stencil &stencil, Corner at, int plane) {
-    if (stencil.taps == stencil.extent[GIMG_Y] * stencil.extent[GIMG_X])
-        return at;
-    int frame = 0, stride = 1;
-    at.z += plane % stencil.extent[GIMG_Z] - stencil.before[GIMG_Z];
-    plane /= stencil.extent[GIMG_Z];
-    for (int axis = GIMG_Z - 1; axis >= stencil.first_axis; axis--) {
-        int index = gimg_split32(&at.frame, &stencil.by_size[axis]) + plane % stencil.extent[axis] -
-                    stencil.before[axis];
-        index = int(gimg_fold(index, stencil.size[axis], stencil.border[axis]));
-        if (index == GIMG_OUTSIDE)
-            return {GIMG_OUTSIDE, 0, at.y, at.x};
-        frame += index * stride;
-        stride *= int(stencil.size[axis]);
-        plane /= stencil.extent[axis];
+// A warp copies the weights of a quad of columns.
+template <class Sum>
+DEVICE_INLINE Span copy_weights(Quad<Sum> *to, const Quad<Sum> *from, int rows, Sum skip) {
+    using Bits = std::conditional_t<sizeof(Sum) == 4, uint32_t, uint64_t>;
+    Span span = {0, 0};
+    for (int top = 0; top < rows; top += WARP) {
+        const int row = top + int(threadIdx.x) % WARP;
+        Bits differences = 0;
+        if (row < rows) {
+            const Quad<Sum> weights = to[row] = from[row];
+#pragma unroll
+            for (Sum weight : weights.at)
+                differences |= bit_cast<Bits>(weight) ^ bit_cast<Bits>(skip);
+        }
+        if (const int used = int(__ballot_sync(ALL_LANES, differences != 0))) {
+            span.first = span.count ? span.first : top + __ffs(used) - 1;
+            span.count = top + WARP - __clz(used) - span.first;
+        }
     }
-    return {frame, at.z, at.y, at.x};
+    return span;
 }
 
-// A SIDE other than 0 is that of a square window. Knowing it saves about 20 instructions a pixel.
-template <class Sums, int SIDE>
-__global__ void __launch_bounds__(THREADS) minplus_tiles(ARGUMENTS Arguments args) {
+template <class Sums>
+__global__ void __launch_bounds__(THREADS) minplus_tiles(ARGUMENTS minplus_task task) {
     using Sum = typename Sums::Sum;
-    using Item = typename Sums::Item;
-    const minplus_setup &setup = args.setup;
-    const gimg_tiling &tiling = setup.tiling;
-    const int height = SIDE ? SIDE : setup.stencil.extent[GIMG_Y],
-              width = SIDE ? SIDE : setup.stencil.extent[GIMG_X];
-    const int piece_height = SIDE ? SIDE : setup.piece_height,
-              piece_quads = SIDE ? (SIDE + 3) / 4 : setup.piece_quads;
+    const minplus_weighted &pass = task.pass;
+    const int height = pass.stencil.extent[GIMG_Y], width = pass.stencil.extent[GIMG_X];
     const int y = int(threadIdx.x) / QUADS_ACROSS * ROWS;
-    const Box box = box_for(piece_height, 4 * piece_quads < width ? 4 * piece_quads : width);
+    const Box box = box_for(pass);
     Quad<Sum> *staged = shared_memory<Quad<Sum>>(), *weights = staged + box.height * box.quads;
-    void *maps = weights + piece_height * piece_quads;
-    auto *all_weights =
-        static_cast<const Quad<Sum> *>(args.table ? args.table : setup.inline_weights);
+    char *maps = reinterpret_cast<char *>(weights + pass.piece_height * pass.piece_quads);
+    Span *spans = reinterpret_cast<Span *>(maps + box.map_bytes(Sums::LANES));
     auto tile_corner = [&](int lane) {
-        return locate_tile(tiling, int(blockIdx.x) * Sums::LANES + lane, 1, MINPLUS_TILE_HEIGHT);
+        return locate_tile(pass.tiling, int(blockIdx.x) * Sums::LANES + lane, 1,
+                           MINPLUS_TILE_HEIGHT);
     };
 
     Quad<Sum> best[ROWS];
-#pragma unroll
-    for (int i = 0; i < ROWS * 4; i++)
-        best[i / 4].at[i % 4] = Sums::unpack(setup.upper);
-
+    fill_quads(best, pass.upper);
     for (int plane = 0, top = 0, left = 0;;) {
-        const int rows = min(piece_height, height - top);
-        const int quads = min(piece_quads, (width - left + 3) / 4);
+        const int rows = min(pass.piece_height, height - top);
+        const int quads = min(pass.piece_quads, (width - left + 3) / 4);
+        const Quad<Sum> *piece = reinterpret_cast<const Quad<Sum> *>(minplus_table(&task)) +
+                                 (plane * ((width + 3) / 4) + left / 4) * height + top;
+        for (int quad = int(threadIdx.x) / WARP; quad < quads; quad += THREADS / WARP) {
+            const Span span = copy_weights(weights + quad * rows, piece + quad * height, rows,
+                                           bit_cast<Sum>(pass.skip));
+            if (threadIdx.x % WARP == 0)
+                spans[quad] = span;
+        }
         Corner corners[Sums::LANES];
 #pragma unroll
-        for (int lane = 0; lane < Sums::LANES; lane++) {
-            corners[lane] =
-                SIDE ? tile_corner(lane) : move_to_plane(setup.stencil, tile_corner(lane), plane);
-            corners[lane].y += top - tiling.before[1];
-            corners[lane].x += left - tiling.before[2];
-        }
-        const Quad<Sum> *piece =
-            all_weights + (plane * ((width + 3) / 4) + left / 4) * height + top;
-        for (int quad = int(threadIdx.x) / WARP; quad < quads; quad += THREADS / WARP)
-            for (int row = int(threadIdx.x) % WARP; row < rows; row += WARP)
-                weights[quad * rows + row] = piece[quad * height + row];
-        stage_box<THREADS, BATCH>(staged, maps, static_cast<const Item *>(args.in), tiling, corners,
-                                  box, Sums::unpack(setup.infinity), [&](const auto &items) {
-                                      return Sums::from_items(setup, items);
-                                  });
-        __syncthreads();
+        for (int lane = 0; lane < Sums::LANES; lane++)
+            corners[lane] = locate_piece(pass.stencil, tile_corner(lane), plane, top, left);
+        SignWatch<Sums> watch;
+        stage_box<THREADS, BATCH>(staged, maps, static_cast<const typename Sums::Item *>(task.in),
+                                  pass.tiling, corners, box, bit_cast<Sum>(pass.outside),
+                                  [&](const auto &items) { return watch.from_items(pass, items); });
+        watch.share(pass);
 
-        const Quad<Sum> *pixels = staged + y * box.quads + threadIdx.x % QUADS_ACROSS;
-#pragma unroll(SIDE ? 2 : 1)
-        for (int quad = 0; quad < quads; quad++, left += 4) {
-            if (width - left >= 4)
-                add_columns<4, Sums>(best, pixels + quad, box.quads, weights + quad * rows, rows);
-            else if (width - left == 3)
-                add_columns<3, Sums>(best, pixels + quad, box.quads, weights + quad * rows, rows);
-            else if (width - left == 2)
-                add_columns<2, Sums>(best, pixels + quad, box.quads, weights + quad * rows, rows);
-            else
-                add_columns<1, Sums>(best, pixels + quad, box.quads, weights + quad * rows, rows);
-        }
+        watch.with_fastest_sums([&](auto sums) {
+            using Fastest = decltype(sums);
+#pragma unroll 1
+            for (int quad = 0; quad < quads; quad++, left += 4) {
+                const Span span = spans[quad];
+                const Quad<Sum> *pixels =
+                    staged + (y + span.first) * box.quads + threadIdx.x % QUADS_ACROSS + quad;
+                const Quad<Sum> *column = weights + quad * rows + span.first;
+                const int columns = span.count ? width - left : 0;
+                if (columns >= 4)
+                    add_columns<4, Fastest>(best, pixels, box.quads, column, span.count);
+                else if (columns == 3)
+                    add_columns<3, Fastest>(best, pixels, box.quads, column, span.count);
+                else if (columns == 2)
+                    add_columns<2, Fastest>(best, pixels, box.quads, column, span.count);
+                else if (columns == 1)
+                    add_columns<1, Fastest>(best, pixels, box.quads, column, span.count);
+            }
+        });
 
-        if (SIDE)
-            break;
         if (left >= width) {
             left = 0;
             top += rows;
         }
         if (top == height) {
             top = 0;
-            if (++plane * height * width == setup.stencil.taps)
+            if (++plane * height * width == pass.stencil.taps)
                 break;
         }
         __syncthreads();
     }
-
-#pragma unroll
-    for (int i = 0; i < ROWS * 4; i++)
-        best[i / 4].at[i % 4] = Sums::at_least(best[i / 4].at[i % 4], Sums::unpack(setup.lower));
-#pragma unroll
-    for (int lane = 0; lane < Sums::LANES; lane++) {
-        ItemQuad<Item> results[ROWS];
-#pragma unroll
-        for (int row = 0; row < ROWS; row++)
-            results[row] = Sums::to_items(setup, best[row], lane);
+    store_minima<Sums>(task, best, [&](int lane) {
         Corner at = tile_corner(lane);
         at.y += y;
-        store_rows(static_cast<Item *>(args.out), tiling, at, results);
-    }
-}
-
-gimg_status one_pass(const minplus_setup *setup, const gimg_buffers *buffers) {
-    return with_sums(setup->dtype, [&](auto sums) {
-        using Sums = decltype(sums);
-        Box box = box_for(setup->piece_height,
-                          int(gimg_min(4 * setup->piece_quads, setup->stencil.extent[GIMG_X])));
-        size_t quads = box.height * box.quads + setup->piece_height * setup->piece_quads;
-        Grid grid = {gimg_ceil_div(setup->tiling.tiles, Sums::LANES), THREADS,
-                     quads * sizeof(Quad<typename Sums::Sum>) + box.map_bytes(Sums::LANES)};
-        auto *kernel = minplus_tiles<Sums, 0>;
-        const int side = setup->stencil.extent[GIMG_X];
-        if constexpr (sizeof(typename Sums::Sum) == 4)
-            if (side == setup->stencil.extent[GIMG_Y] && side * side == setup->stencil.taps)
-                kernel = side == 3   ? minplus_tiles<Sums, 3>
-                         : side == 5 ? minplus_tiles<Sums, 5>
-                         : side == 7 ? minplus_tiles<Sums, 7>
-                                     : kernel;
-        return launch(kernel, grid, buffers->stream,
-                      Arguments{*setup, buffers->table, buffers->in, buffers->out});
+        return at;
     });
 }
 
 } // namespace
 
-gimg_status minplus_in_tiles(const void *any_setup, const gimg_buffers *buffers) {
-    const auto *setup = static_cast<const minplus_setup *>(any_setup);
-    return minplus_repeat(one_pass, setup->iterations, setup, buffers);
+gimg_status minplus_in_tiles(const minplus_weighted *pass, const gimg_buffers *buffers) {
+    return with_tile_sums(pass->dtype, [&](auto sums) {
+        using Sums = decltype(sums);
+        const Box box = box_for(*pass);
+        const size_t quads = box.height * box.quads + pass->piece_height * pass->piece_quads;
+        const Grid grid = {gimg_ceil_div(pass->tiling.tiles, Sums::LANES), THREADS,
+                           quads * sizeof(Quad<typename Sums::Sum>) + box.map_bytes(Sums::LANES) +
+                               pass->piece_quads * sizeof(Span)};
+        return launch(minplus_tiles<Sums>, grid, buffers->stream, minplus_make_task(pass, buffers));
+    });
 }

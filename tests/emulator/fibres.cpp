@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sanitizer/asan_interface.h>
+#include <utility>
 
 constexpr size_t MAX_SHARED_BYTES = 227 * 1024;
 uint4 gimg_shared[MAX_SHARED_BYTES / sizeof(uint4)];
@@ -44,6 +45,7 @@ uint64_t exchanged[2][MAX_THREADS];
 void *scheduler;
 const std::function<void()> *body;
 bool backwards;
+bool coming_votes, last_votes; // at block barriers
 
 void yield(State state) {
     fibres[threadIdx.x].state = state;
@@ -87,6 +89,7 @@ void run_block(int threads) {
     }
     const int warps = (threads + WARP - 1) / WARP;
     do {
+        last_votes = std::exchange(coming_votes, false);
         for (int turn = 0; turn < warps; turn++) {
             int first = (backwards ? warps - 1 - turn : turn) * WARP;
             run_warp(first, std::min(WARP, threads - first));
@@ -101,8 +104,10 @@ void abort_kernel(const char *reason) {
     std::abort();
 }
 
-void block_barrier() {
+bool block_barrier(bool vote) {
+    coming_votes |= vote;
     yield(AT_BLOCK);
+    return last_votes;
 }
 
 const uint64_t *warp_exchange(uint64_t value) {

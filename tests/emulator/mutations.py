@@ -28,30 +28,29 @@ class Mutation(NamedTuple):
     symptom: str
 
 
-MINPLUS_TILES = "tests/test_inf_convolution.py -k 'test_tiles_around and device and float32'"
 MUTATIONS = [
     Mutation(
-        "no barrier after staging",
-        "kernels/minplus/tiles.cu",
-        "__syncthreads();\n\n        const Quad<Sum> *pixels",
-        "const Quad<Sum> *pixels",
-        MINPLUS_TILES,
+        "no barrier before a table is overwritten",
+        "kernels/minplus/chords.cu",
+        "__syncthreads();\n#pragma unroll",
+        "\n#pragma unroll",
+        "tests/test_flat_kernels.py -k 'chords_around and device and float32'",
         WRONG_RESULT,
     ),
     Mutation(
         "a read one element past the halo",
-        "kernels/minplus/tiles.cu",
+        "kernels/minplus/strips.cu",
         "[(x + tap) / 4].at[(x + tap) % 4]",
         "[(x + tap + (x + tap == 5)) / 4].at[(x + tap + (x + tap == 5)) % 4]",
-        MINPLUS_TILES,
+        "tests/test_inf_convolution.py -k 'strips_around and device and float32'",
         WRONG_RESULT,
     ),
     Mutation(
         "a thread past the end of the array",
-        "kernels/minplus/pixels.cu",
-        "pixel >= args.stencil.pixels",
-        "pixel > args.stencil.pixels",
-        "tests/test_inf_convolution.py -k 'test_every_dtype and device and uint64'",
+        "kernels/minplus/strips.cu",
+        "int(gimg_min(width - at, 4))",
+        "4",
+        "tests/test_inf_convolution.py -k 'strips_around and device and float32'",
         BAD_ACCESS,
     ),
     Mutation(

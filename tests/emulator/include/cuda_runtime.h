@@ -33,7 +33,8 @@ namespace emulator {
 // One launch runs at a time, with a fibre for each thread of one block at a time.
 void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes,
               const std::function<void()> &kernel);
-void block_barrier();
+// Returns whether any thread voted.
+bool block_barrier(bool vote = false);
 // Waits for the warp, and returns the value that each lane brought.
 const uint64_t *warp_exchange(uint64_t value);
 [[noreturn]] void abort_kernel(const char *reason);
@@ -58,12 +59,19 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
 inline void __syncthreads() {
     emulator::block_barrier();
 }
+inline int __syncthreads_or(int vote) {
+    return emulator::block_barrier(vote);
+}
 inline void __syncwarp() {
     emulator::warp_exchange(0);
 }
 template <class T>
 T __shfl_sync(unsigned, T value, int lane, int width = 32) {
-    return T(emulator::warp_exchange(value)[(threadIdx.x % 32 & -width) | (lane & (width - 1))]);
+    uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof value);
+    bits = emulator::warp_exchange(bits)[(threadIdx.x % 32 & -width) | (lane & (width - 1))];
+    std::memcpy(&value, &bits, sizeof value);
+    return value;
 }
 inline unsigned __ballot_sync(unsigned, bool vote) {
     const uint64_t *votes = emulator::warp_exchange(vote);
@@ -90,6 +98,9 @@ T atomicAdd(T *address, T value) {
 
 inline int __popc(unsigned word) {
     return __builtin_popcount(word);
+}
+inline int __clz(int word) {
+    return word ? __builtin_clz(word) : 32;
 }
 inline int __ffs(int word) {
     return __builtin_ffs(word);

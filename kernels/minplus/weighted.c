@@ -1,0 +1,150 @@
+// Chooses how a weighted pass runs.
+#include "minplus/weighted.h"
+
+// Measured costs for each pixel, in taps: of bringing it on chip, and of one tap in a patch.
+static const double STAGING = 10, PATCH_TAP = 1.8;
+
+static bool has_long_integers(const gimg_minplus_job *job) {
+    return gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) == 8;
+}
+
+static minplus_sum plain_sum(const gimg_minplus_job *job, bool on_host) {
+    return has_long_integers(job)                    ? MINPLUS_INT128
+           : !gimg_fits_float(job->dtype)            ? MINPLUS_DOUBLE
+           : gimg_is_integer(job->dtype) && !on_host ? MINPLUS_INT32
+                                                     : MINPLUS_FLOAT;
+}
+
+// Lifts the weights of 64-bit integers until none is negative. The lowest one's tap then never
+// overflows, so no sum that does can be the least, provided that tap is always there.
+static bool lift_weights(const gimg_minplus_job *job, minplus_weighted *pass) {
+    gimg_number lift = 0;
+    for (int tap = 0; tap < pass->stencil.taps; tap++)
+        lift = job->weights[tap] < -lift ? -job->weights[tap] : lift;
+    pass->lift = (uint64_t)lift;
+    gimg_number headroom = job->take_max ? job->upper - gimg_lowest(job->dtype)
+                                         : gimg_highest(job->dtype) - job->lower;
+    return lift == 0 || (!minplus_skips_taps(job) && lift <= headroom);
+}
+
+// How many times its size a length takes up, in whole parts.
+static double waste(int64_t length, int64_t part) {
+    return (double)gimg_round_up(length, part) / (double)length;
+}
+
+// Patches lie on the two axes along which they save most. Outer ones leave loads side by side.
+static double choose_patch_axes(minplus_weighted *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    double least = INFINITY, costs[GIMG_MAX_AXES];
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
+        costs[axis] = waste(stencil->size[axis], MINPLUS_PATCH) *
+                      waste(stencil->extent[axis], MINPLUS_PATCH_TAPS) * (axis == GIMG_X ? 2 : 1);
+    for (int first = 0; first < GIMG_X; first++) {
+        for (int second = first + 1; second <= GIMG_X; second++) {
+            if (costs[first] * costs[second] >= least)
+                continue;
+            least = costs[first] * costs[second];
+            pass->patch_axes[0] = first;
+            pass->patch_axes[1] = second;
+        }
+    }
+    return least * PATCH_TAP * stencil->taps;
+}
+
+static bool choose_repeats(const gimg_minplus_job *job, minplus_weighted *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    const int sum_size = gimg_fits_float(job->dtype) ? 4 : 8;
+    int reach = 1;
+    for (int axis = GIMG_Y; axis <= GIMG_X; axis++) {
+        int after = stencil->extent[axis] - 1 - stencil->before[axis];
+        reach = (int)gimg_max(reach, gimg_max(stencil->before[axis], after));
+        // Other borders would have to be made anew from each iteration's result.
+        if (stencil->border[axis] != GIMG_BORDER_CONSTANT &&
+            stencil->border[axis] != GIMG_BORDER_WRAP)
+            return false;
+    }
+    const int64_t height = (int64_t)MINPLUS_REGION_WARPS * MINPLUS_REGION_ROWS(sum_size);
+    if (job->iterations < 2 || has_long_integers(job) || minplus_planes(stencil) > 1 ||
+        reach > 8 / sum_size ||
+        waste(stencil->size[GIMG_Y], height - 2 * MINPLUS_MOST_MARGIN) *
+                waste(stencil->size[GIMG_X], MINPLUS_REGION_WIDTH - 2 * MINPLUS_MOST_MARGIN) >
+            2.5)
+        return false;
+    pass->side = 2 * reach + 1;
+    pass->repeats = MINPLUS_MOST_MARGIN / reach;
+    return true;
+}
+
+// A square or cube serves any window that nearly fills it.
+static bool choose_squares(minplus_weighted *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    const int *extent = &stencil->extent[GIMG_Z], planes = minplus_planes(stencil);
+    const int side = (int)gimg_max(gimg_max(extent[0], extent[1]), gimg_max(extent[2], 3)) | 1;
+    const int taps = side * side * (planes > 1 ? side : 1);
+    gimg_tiling cubes;
+    if (!gimg_fits_float(pass->dtype) || planes != extent[0] || side > (planes > 1 ? 5 : 7) ||
+        taps > stencil->taps + planes * STAGING)
+        return false;
+    if (planes > 1) {
+        if (waste(stencil->size[GIMG_Z], MINPLUS_CUBE_DEPTH(side)) > 2 ||
+            !gimg_make_tiling(stencil, MINPLUS_CUBE_DEPTH(side), MINPLUS_CUBE_HEIGHT, &cubes))
+            return false;
+        pass->tiling = cubes;
+    }
+    pass->side = side;
+    return true;
+}
+
+// The cost of tiles, or infinity if they cannot be used.
+static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    if (!gimg_make_tiling(stencil, 1, MINPLUS_TILE_HEIGHT, &pass->tiling) ||
+        (has_long_integers(job) && !lift_weights(job, pass)))
+        return INFINITY;
+    pass->piece_height = (int)minplus_even_part(stencil->extent[GIMG_Y], MINPLUS_PIECE_SIDE);
+    pass->piece_quads =
+        (int)minplus_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
+    return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
+           waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
+           (stencil->taps + STAGING * minplus_planes(stencil));
+}
+
+static double tap_cost(minplus_sum sum) {
+    static const double costs[] = {
+        [MINPLUS_PAIRS] = 0.5, [MINPLUS_INT32] = 1,  [MINPLUS_FLOAT] = 1,
+        [MINPLUS_DOUBLE] = 3,  [MINPLUS_UINT64] = 5, [MINPLUS_INT128] = 10};
+    return costs[sum];
+}
+
+double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *target,
+                               minplus_weighted *pass) {
+    *pass = (minplus_weighted){.method = MINPLUS_CPU,
+                               .dtype = job->dtype,
+                               .stencil = gimg_make_stencil(&job->shape, &job->window),
+                               .negate = job->take_max,
+                               .sum = plain_sum(job, target->device == GIMG_HOST),
+                               .repeats = 1};
+    const gimg_stencil *stencil = &pass->stencil;
+    if (target->device == GIMG_HOST)
+        return tap_cost(pass->sum) * stencil->taps;
+
+    const int width = stencil->extent[GIMG_X], rows = stencil->taps / width;
+    const minplus_sum tile_sum = gimg_item_size(job->dtype) == 1 ? MINPLUS_PAIRS
+                                 : has_long_integers(job)        ? MINPLUS_UINT64
+                                                                 : pass->sum;
+    const double tiles = tap_cost(tile_sum) * size_tiles(job, pass);
+    const double strips = tap_cost(pass->sum) * waste(stencil->size[GIMG_X], MINPLUS_STRIP) * rows *
+                          (width + STAGING) * 1.2;
+    // However few the taps, a patch's scattered loads and stores are slow.
+    const double patches = tap_cost(pass->sum) * (choose_patch_axes(pass) + 8 * STAGING);
+    if (fmin(strips, patches) < tiles) {
+        pass->method = strips < patches ? MINPLUS_STRIPS : MINPLUS_PATCHES;
+        pass->lift = 0;
+        return fmin(strips, patches);
+    }
+    pass->sum = tile_sum;
+    pass->method = choose_repeats(job, pass) ? MINPLUS_REPEATS
+                   : choose_squares(pass)    ? MINPLUS_SQUARES
+                                             : MINPLUS_TILES;
+    return tiles;
+}

@@ -1,0 +1,114 @@
+// A pass that adds a weight at each tap.
+//
+// Sums are made in a type wide enough to be exact for integers. For floats, a wider type gives the
+// dtype's own result too: rounding keeps order, and rounding a sum twice does no harm once the
+// first type has more than twice the digits.
+#pragma once
+
+#include "minplus/minplus.h"
+
+typedef enum {
+    MINPLUS_PAIRS, // two int16 to a word
+    MINPLUS_INT32,
+    MINPLUS_FLOAT,
+    MINPLUS_DOUBLE,
+    MINPLUS_UINT64, // no weight is negative, and a sum that overflows is skipped
+    MINPLUS_INT128,
+} minplus_sum;
+
+// A sum of any of those types.
+typedef union {
+    int32_t as_int32; // and pairs
+    float as_float;
+    double as_double;
+    uint64_t as_uint64;
+    __int128 as_int128;
+} minplus_value;
+
+enum {
+    MINPLUS_INLINE_BYTES = 1024,
+    MINPLUS_TILE_HEIGHT = 32,
+    MINPLUS_PIECE_SIDE = 36, // of the part of a window whose pixels a tile stages at once
+    MINPLUS_CUBE_HEIGHT = 16,
+    MINPLUS_STRIP = 2048,
+    MINPLUS_PATCH = 4,      // outputs on each of two axes
+    MINPLUS_PATCH_TAPS = 3, // likewise
+    MINPLUS_REGION_WIDTH = 128,
+    MINPLUS_REGION_WARPS = 16,
+    MINPLUS_MOST_MARGIN = 8, // of a region, which each iteration in it uses up some of
+};
+
+#define MINPLUS_CUBE_DEPTH(side) ((side) == 3 ? 8 : 4)
+#define MINPLUS_REGION_ROWS(sum_size) (32 / (int)(sum_size)) // of one warp
+
+// In a table, this is followed by the square of weights that it places.
+typedef struct __attribute__((aligned(16))) {
+    int offset[GIMG_MAX_AXES]; // of the first tap, from the output pixel
+} minplus_patch_step;
+
+GIMG_INLINE size_t minplus_patch_step_bytes(size_t sum_size) {
+    return sizeof(minplus_patch_step) +
+           (sum_size * MINPLUS_PATCH_TAPS * MINPLUS_PATCH_TAPS + 15) / 16 * 16;
+}
+
+// The table's form depends on the method:
+//   CPU, strips        a weight per tap, then `steps` gimg_runs from `runs_offset`
+//   patches            `steps` minplus_patch_steps
+//   tiles              weights by plane, quad of columns, row, and column within the quad
+//   squares, repeats   a square or cube of weights
+typedef struct {
+    minplus_method method;
+    gimg_dtype dtype;
+    gimg_stencil stencil;
+    bool negate;
+
+    minplus_sum sum;
+    // On a GPU an integer enters its sums as its bits ^ flip, which is never negative.
+    uint64_t flip;
+    uint64_t lift; // added to every weight of a MINPLUS_UINT64 sum
+    minplus_value lower, upper, outside;
+    minplus_value skip; // as a pixel or a weight, this gives a sum that never wins
+    bool has_negatives; // among the weights and `outside`
+    bool clips_below;   // some sum may lie under the lower limit
+
+    int steps;
+    size_t runs_offset;
+    int patch_axes[2];
+    gimg_tiling tiling;
+    int piece_height, piece_quads;
+    int side;    // of a square or cube
+    int repeats; // iterations in this pass
+
+    bool has_inline_table;
+    __int128 inline_table[MINPLUS_INLINE_BYTES / sizeof(__int128)];
+} minplus_weighted;
+
+// A pass and its buffers: what every weighted kernel is given.
+typedef struct {
+    minplus_weighted pass;
+    const void *table;
+    const void *in;
+    void *out;
+} minplus_task;
+
+static inline minplus_task minplus_make_task(const minplus_weighted *pass,
+                                             const gimg_buffers *buffers) {
+    minplus_task task = {*pass, buffers->table, buffers->in, buffers->out};
+    return task;
+}
+
+GIMG_INLINE const char *minplus_table(const minplus_task *task) {
+    return (const char *)(task->pass.has_inline_table ? task->pass.inline_table : task->table);
+}
+
+// The job's weights are as they enter a minimum, and are infinite for the taps left out.
+// Chooses a method, and returns its rough cost: one add and min on each pixel costs 1.
+GIMG_EXTERN double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *target,
+                                           minplus_weighted *pass);
+// Completes a pass so chosen.
+GIMG_EXTERN gimg_status minplus_list_weights(const gimg_minplus_job *job, minplus_weighted *pass,
+                                             gimg_plan *plan);
+
+typedef gimg_status minplus_weighted_run(const minplus_weighted *pass, const gimg_buffers *buffers);
+GIMG_EXTERN minplus_weighted_run minplus_on_cpu, minplus_in_patches, minplus_in_strips,
+    minplus_in_tiles, minplus_in_squares, minplus_in_repeats;

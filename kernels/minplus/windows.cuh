@@ -1,0 +1,46 @@
+// What the weighted kernels that work on tiles share.
+#pragma once
+
+#include "common/tiles.cuh"
+#include "minplus/sums.cuh"
+
+// The pixels in one row of the square windows of a quad.
+template <class Sum, int SIDE>
+struct WindowRow {
+    Sum at[SIDE + 3];
+};
+
+// Adds a square of weights to the minima of ROWS quads. `row(y)` gives each WindowRow once.
+template <class Sums, int SIDE, class Sum, int ROWS, class Row>
+DEVICE_INLINE void add_square(Quad<Sum> (&best)[ROWS], const Sum *weights, Row row) {
+#pragma unroll
+    for (int y = 0; y < ROWS + SIDE - 1; y++) {
+        const WindowRow<Sum, SIDE> pixels = row(y);
+#pragma unroll
+        for (int down = 0; down < SIDE; down++) {
+            if (y - down < 0 || y - down >= ROWS)
+                continue;
+#pragma unroll
+            for (int i = 0; i < 4 * SIDE; i++) {
+                Sum &least = best[y - down].at[i / SIDE];
+                least = Sums::add_min(pixels.at[i / SIDE + i % SIDE],
+                                      weights[down * SIDE + i % SIDE], least);
+            }
+        }
+    }
+}
+
+// Clips and stores a thread's minima. `corner(lane)` is where their first row starts.
+template <class Sums, class Sum, int ROWS, class Locate>
+DEVICE_INLINE void store_minima(const minplus_task &task, Quad<Sum> (&best)[ROWS], Locate corner) {
+    using Item = typename Sums::Item;
+    clip_quads<Sums>(task.pass, best);
+#pragma unroll
+    for (int lane = 0; lane < Sums::LANES; lane++) {
+        ItemQuad<Item> results[ROWS];
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            results[row] = Sums::to_items(task.pass, best[row], lane);
+        store_rows(static_cast<Item *>(task.out), task.pass.tiling, corner(lane), results);
+    }
+}
