@@ -1,5 +1,6 @@
 #include "arguments.h"
 #include "call.h"
+#include "dtypes.h"
 
 #include <strings.h>
 
@@ -192,4 +193,13 @@ bool make_window(const gimg_shape *extent, const char *name, int ndim, gimg_bord
         window->border[axis] = border;
     }
     return true;
+}
+
+bool check_cval(gimg_number cval, gimg_dtype dtype, const gimg_window *window, int ndim) {
+    bool used = false;
+    for (int axis = 0; axis < ndim; axis++)
+        used |= window->border[axis] == GIMG_BORDER_CONSTANT;
+    return !used || !isnan(cval) || dtype_kind(dtype) == 'f' ||
+           fail(PyExc_ValueError, "cval must be a number for an image of %s, not NaN",
+                dtype_name(dtype));
 }

@@ -41,3 +41,5 @@ bool require_shape(const gimg_shape *shape, const char *name, const gimg_shape *
 // Sets a centred window that lies on the last axes of an array of `ndim` axes.
 bool make_window(const gimg_shape *extent, const char *name, int ndim, gimg_border border,
                  gimg_window *window);
+// Refuses NaN for an integer image, if the window has a constant border.
+bool check_cval(gimg_number cval, gimg_dtype dtype, const gimg_window *window, int ndim);

@@ -95,9 +95,16 @@ static bool clean_input(const view **input, view *copy) {
     return open_clean(copy, given->layout.dtype, &given->layout.shape, given->host);
 }
 
+bool overlap_needs_copy(const call *request, const gimg_layout *in, const gimg_layout *out) {
+    bool same_items =
+        in->data == out->data && gimg_dtype_size(in->dtype) == gimg_dtype_size(out->dtype);
+    return !(request->works_in_place && same_items) && layouts_may_overlap(in, out);
+}
+
 static bool overlaps_an_input(const call *request, const view *out) {
-    return layouts_may_overlap(&out->layout, &request->in->layout) ||
-           (request->operand && layouts_may_overlap(&out->layout, &request->operand->layout));
+    return overlap_needs_copy(request, &request->in->layout, &out->layout) ||
+           (request->operand &&
+            overlap_needs_copy(request, &request->operand->layout, &out->layout));
 }
 
 // Runs without the GIL.
@@ -189,8 +196,8 @@ static PyObject *get_last_algorithm(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *list_algorithms(PyObject *module, PyObject *unused) {
-    const gimg_operation *operations[] = {&gimg_median, &gimg_minplus, &gimg_pad, &gimg_resample,
-                                          NULL};
+    const gimg_operation *operations[] = {&gimg_median,   &gimg_minplus,  &gimg_pad,
+                                          &gimg_resample, &gimg_subtract, NULL};
     PyObject *names = PyList_New(0);
     for (const gimg_operation **operation = operations; *operation; operation++)
         for (const gimg_algorithm *each = (*operation)->algorithms; names && each->name; each++)

@@ -15,6 +15,7 @@ typedef struct {
     double cpu_nanoseconds; // roughly, per item of the result on one thread
     PyObject *cuda_options; // optional, checked
     bool job_keeps_dtype;   // it writes the input's dtype, which is then converted to `dtype`
+    bool works_in_place;    // the job allows an output that is the very items of an input
 } call;
 
 // Returns the result: `out`, or a new array of the input's kind.
@@ -27,6 +28,8 @@ PyArrayObject *read_to_host(PyObject *object, const char *name);
 
 // Plans the call, and notes the algorithm for the tests. An empty result needs none.
 bool plan_call(const call *request, const gimg_target *target, gimg_plan *plan);
+// Whether a clean output must be written through a copy, for the sake of a clean input.
+bool overlap_needs_copy(const call *request, const gimg_layout *in, const gimg_layout *out);
 // The bytes that the job writes before they are converted, or 0 if it writes the result itself.
 size_t unconverted_bytes(const call *request);
 gimg_conversion conversion_of(const call *request, void *to, const void *from);

@@ -120,7 +120,7 @@ static void lay_out_workspace(gpu_call *gpu) {
     gpu_array *out = &gpu->arrays[OUT];
     for (gpu_array *array = gpu->arrays; array <= out; array++) {
         if (array != out && array->present && !array->needs_copy)
-            out->needs_copy |= layouts_may_overlap(&array->layout, &out->layout);
+            out->needs_copy |= overlap_needs_copy(gpu->request, &array->layout, &out->layout);
         if (array->needs_copy)
             array->copy_offset = reserve(gpu, layout_bytes(&array->layout));
     }

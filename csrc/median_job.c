@@ -1,7 +1,6 @@
 #include "median_job.h"
 #include "arguments.h"
 #include "call.h"
-#include "dtypes.h"
 
 const char *parse_nan_policy(PyObject *object, gimg_median_job *job) {
     static const choice policies[] = {{"largest", false}, {"omit", true}, {NULL, 0}};
@@ -10,15 +9,6 @@ const char *parse_nan_policy(PyObject *object, gimg_median_job *job) {
         return NULL;
     job->omit_nan = policy->value;
     return policy->name;
-}
-
-static bool check_fill(const gimg_median_job *job) {
-    bool used = false;
-    for (int axis = 0; axis < job->shape.ndim; axis++)
-        used |= job->window.border[axis] == GIMG_BORDER_CONSTANT;
-    return !used || !isnan(job->fill) || dtype_kind(job->dtype) == 'f' ||
-           fail(PyExc_ValueError, "cval must be a number for an image of %s, not NaN",
-                dtype_name(job->dtype));
 }
 
 static double cpu_nanoseconds(const gimg_median_job *job) {
@@ -32,7 +22,7 @@ PyObject *run_median(gimg_median_job job, const view *in, const view *out, gimg_
                      PyObject *cuda_options) {
     job.dtype = in->layout.dtype;
     job.shape = in->layout.shape;
-    if (!check_fill(&job))
+    if (!check_cval(job.fill, job.dtype, &job.window, job.shape.ndim))
         return NULL;
     return run_call(&(call){.operation = &gimg_median,
                             .job = &job,

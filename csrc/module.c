@@ -54,6 +54,7 @@ static int exec_module(PyObject *module) {
                                    dtype_functions,
                                    inf_convolution_functions,
                                    interpolation_functions,
+                                   morphology_functions,
                                    ndimage_functions,
                                    pad_functions,
                                    rank_filter_functions};

@@ -95,18 +95,33 @@ static bool is_mask_of(PyObject *object, const gimg_shape *extent) {
            PyArray_SIZE(mask) == gimg_count(extent) && PyArray_CountNonzero(mask) > 0;
 }
 
-bool parse_filter_window(PyObject *object, int ndim, gimg_window *window,
+static bool parse_any_box(PyObject *sizes, gimg_window *window) {
+    for (int axis = 0; axis < PyTuple_Size(sizes); axis++)
+        if (!parse_integer(PyTuple_GetItem(sizes, axis), "size", 1, &window->extent[axis]))
+            return false;
+    return true;
+}
+
+static bool parse_taps(PyObject *sizes, PyObject *mask, gimg_window *window) {
+    gimg_shape extent;
+    return parse_shape(sizes, "the window", &extent) &&
+           make_window(&extent, "size, footprint or structure", extent.ndim, GIMG_BORDER_REFLECT,
+                       window) &&
+           (!is_given(mask) || is_mask_of(mask, &extent) ||
+            fail(PyExc_ValueError, "%.200R is no mask of shape %R", mask, sizes));
+}
+
+bool parse_filter_window(PyObject *object, int ndim, bool any_box, gimg_window *window,
                          const uint8_t **footprint) {
     PyObject *sizes, *origins, *mode_names, *mask;
-    gimg_shape extent;
-    if (!PyArg_ParseTuple(object, "OO!O!O", &sizes, &PyTuple_Type, &origins, &PyTuple_Type,
-                          &mode_names, &mask) ||
-        !parse_shape(sizes, "the window", &extent))
+    if (!PyArg_ParseTuple(object, "O!O!O!O", &PyTuple_Type, &sizes, &PyTuple_Type, &origins,
+                          &PyTuple_Type, &mode_names, &mask))
         return false;
-    if (extent.ndim != ndim || PyTuple_Size(origins) != ndim || PyTuple_Size(mode_names) != ndim ||
-        (is_given(mask) && !is_mask_of(mask, &extent)))
+    if (PyTuple_Size(sizes) != ndim || PyTuple_Size(origins) != ndim ||
+        PyTuple_Size(mode_names) != ndim)
         return fail(PyExc_ValueError, "%.200R is no window for an input of %d axes", object, ndim);
-    if (!make_window(&extent, "size or footprint", ndim, GIMG_BORDER_REFLECT, window))
+    if (!(any_box && !is_given(mask) ? parse_any_box(sizes, window)
+                                     : parse_taps(sizes, mask, window)))
         return false;
     for (int axis = 0; axis < ndim; axis++)
         if (!parse_axis(PyTuple_GetItem(origins, axis), PyTuple_GetItem(mode_names, axis), axis,

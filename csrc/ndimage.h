@@ -20,5 +20,6 @@ bool open_spline_output(view *out, PyObject *output, const view *in, gimg_dtype 
 bool parse_spline_mode(PyObject *name, gimg_border *border, gimg_beyond *beyond);
 
 // Reads a gimg.ndimage._window.Window. `footprint` points into it, or is null for a box.
-bool parse_filter_window(PyObject *object, int ndim, gimg_window *window,
+// `any_box` lifts the limit on taps from a box.
+bool parse_filter_window(PyObject *object, int ndim, bool any_box, gimg_window *window,
                          const uint8_t **footprint);

@@ -18,7 +18,7 @@ static PyObject *rank_filter(PyObject *module, PyObject *args) {
     if (PyArg_ParseTuple(args, "OOO!OOO:_rank_filter", &input, &rank, &PyTuple_Type, &window,
                          &output, &cval, &nan_policy) &&
         open_filter_input(&in, input) && parse_rank(rank, &job.rank) &&
-        parse_filter_window(window, in.layout.shape.ndim, &job.window, &job.footprint) &&
+        parse_filter_window(window, in.layout.shape.ndim, false, &job.window, &job.footprint) &&
         open_filter_output(&out, output, &in, &dtype) &&
         parse_number(cval, "cval", &job.fill, NULL) && parse_nan_policy(nan_policy, &job))
         result = run_median(job, &in, &out, dtype, NULL);

@@ -2,7 +2,8 @@
 //
 // A *job* describes work by shapes alone. Its planner turns it into a *plan* for one *target*, and
 // the caller then runs the plan on *buffers* that it owns. Buffers are dense, in C order and native
-// byte order, and aligned to their item size. The output overlaps no other buffer.
+// byte order, and aligned to their item size. The output overlaps no other buffer, unless the job
+// says that it may.
 #pragma once
 
 #include <stdbool.h>
@@ -168,6 +169,15 @@ typedef struct {
     int64_t iterations; // at least 1
 } gimg_minplus_job;
 extern const gimg_operation gimg_minplus;
+
+// The input minus the operand, item by item, as NumPy has it: integers wrap. For a result of bool,
+// their exclusive or. The output may be the very items of either.
+typedef struct {
+    gimg_dtype in_dtype, operand_dtype, dtype; // all real
+    int times; // 1; 2 subtracts again from the rounded result; -1 adds
+    int64_t count;
+} gimg_subtract_job;
+extern const gimg_operation gimg_subtract;
 
 typedef struct {
     gimg_dtype dtype;

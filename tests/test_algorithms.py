@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import gimg
 from gimg import _core
@@ -34,6 +35,15 @@ def quarter_turn(side):
     )
 
 
+def gradient(output):
+    def apply(module):
+        return lambda image: module.morphological_gradient(
+            image, 3, output=np.empty(image.shape, output)
+        )
+
+    return (20, 70), "int16", apply(gimg.ndimage), apply(ndimage)
+
+
 CASES = [
     *(median((20, 70), (side, side)) for side in range(2, 17)),
     *(median((4, 8, 40), (side,) * 3) for side in (3, 5)),
@@ -47,6 +57,8 @@ CASES = [
     *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5)]),
     minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     ((20, 70), "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2)),
+    gradient("int16"),
+    gradient("float32"),
     quarter_turn(5),
     quarter_turn(70),
 ]

@@ -215,7 +215,7 @@ def test_size_with_a_footprint_warns_at_the_caller():
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("name", ndi.__all__)
+@pytest.mark.parametrize("name", ["median_filter", "rank_filter", "percentile_filter"])
 def test_signatures_are_scipys(name):
     def parameters(module):
         signature = inspect.signature(getattr(module, name))

@@ -14,14 +14,18 @@ import gimg
 
 SCIPY = Path(scipy.__file__).parent
 TESTS = SCIPY / "ndimage" / "tests"
-FEWEST_CASES = 250
+FEWEST_CASES = 1150
 MODE_PER_AXIS = "it expects a mode per axis to be refused, and gimg takes one"
+WRAPPED_SUMS = "it expects sums of bool and a structure to wrap as bytes, and gimg saturates"
 # A case, and the difference in docs/ndimage.md that makes it fail. SciPy 1.18 split this test.
 EXPECTED_FAILURES = (
     {"test_filters.py::TestNdimageFilters::test_rank08_1[numpy]": MODE_PER_AXIS}
     if NumpyVersion(scipy.__version__) >= "1.18.0"
     else {"test_filters.py::TestNdimageFilters::test_rank08[numpy]": MODE_PER_AXIS}
-)
+) | {
+    f"test_morphology.py::TestNdimageMorphology::test_{colour}_tophat03[numpy]": WRAPPED_SUMS
+    for colour in ("white", "black")
+}
 
 
 def modules_that_may_reach_gimg():

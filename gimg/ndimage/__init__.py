@@ -1,15 +1,43 @@
 """Stands in for scipy.ndimage and cupyx.scipy.ndimage, on host and device arrays."""
 
 from gimg.ndimage._interpolation import affine_transform, map_coordinates, rotate, shift, zoom
+from gimg.ndimage._min_max_filters import (
+    maximum_filter,
+    maximum_filter1d,
+    minimum_filter,
+    minimum_filter1d,
+)
+from gimg.ndimage._morphology import (
+    black_tophat,
+    grey_closing,
+    grey_dilation,
+    grey_erosion,
+    grey_opening,
+    morphological_gradient,
+    morphological_laplace,
+    white_tophat,
+)
 from gimg.ndimage._rank_filters import median_filter, percentile_filter, rank_filter
 
 __all__ = [
     "affine_transform",
+    "black_tophat",
+    "grey_closing",
+    "grey_dilation",
+    "grey_erosion",
+    "grey_opening",
     "map_coordinates",
+    "maximum_filter",
+    "maximum_filter1d",
     "median_filter",
+    "minimum_filter",
+    "minimum_filter1d",
+    "morphological_gradient",
+    "morphological_laplace",
     "percentile_filter",
     "rank_filter",
     "rotate",
     "shift",
+    "white_tophat",
     "zoom",
 ]

@@ -27,7 +27,7 @@ def as_integer(value: Any, name: str) -> int:
         raise TypeError(f"{name} {value!r} cannot be interpreted as an integer") from None
 
 
-def _is_sequence(value: Any) -> bool:
+def is_sequence(value: Any) -> bool:
     return not isinstance(value, (int, str)) and np.iterable(value)
 
 
@@ -35,7 +35,7 @@ def check_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     """The axes to work on, counted from 0, in the order given."""
     if axes is None:
         return tuple(range(ndim))
-    if not _is_sequence(axes):
+    if not is_sequence(axes):
         if not np.isscalar(axes) and not hasattr(axes, "__index__"):
             raise ValueError(f"axes must be an integer, integers or None, not {axes!r}")
         axes = (axes,)
@@ -51,7 +51,7 @@ def check_axes(axes: Any, ndim: int) -> tuple[int, ...]:
 
 def per_axis(value: Any, name: str, count: int) -> tuple[Any, ...]:
     """One value for each of `count` axes, from one for all or a sequence."""
-    if not _is_sequence(value):
+    if not is_sequence(value):
         return (value,) * count
     values = tuple(value)
     if len(values) != count:

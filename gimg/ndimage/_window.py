@@ -35,20 +35,47 @@ def _box_extent(size: Any, count: int) -> tuple[int, ...]:
     return extent
 
 
-def _read_mask(footprint: Any, count: int) -> NDArray[np.bool_]:
+def warn_of_ignored_size(size: Any) -> None:
+    """Called two levels below the public function, whose caller it names."""
+    if size is not None:
+        warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=4)
+
+
+def read_mask(footprint: Any, count: int, error_if_empty: type[Exception]) -> NDArray[np.bool_]:
     mask = np.asarray(_core._read_to_host(footprint, "footprint"), bool, order="C")
-    if mask.ndim != count:
-        raise RuntimeError(f"footprint.ndim ({mask.ndim}) must match len(axes) ({count})")
     if not np.count_nonzero(mask):
-        raise RuntimeError(f"footprint must have some True, and has none in shape {mask.shape}")
+        raise error_if_empty(f"footprint must have some True, and has none in shape {mask.shape}")
+    if mask.ndim != count:
+        # Both halves are wordings that SciPy's callers match.
+        raise RuntimeError(
+            f"footprint.ndim ({mask.ndim}) must match len(axes) ({count}), just as a "
+            "sequence argument must have length equal to input rank"
+        )
     return mask
 
 
-def _spread(values: Iterable[Any], axes: Iterable[int], ndim: int, other: Any) -> tuple[Any, ...]:
-    spread = [other] * ndim
+def spread(values: Iterable[Any], axes: Iterable[int], ndim: int, other: Any) -> tuple[Any, ...]:
+    """Puts each value on its axis, and `other` on the rest."""
+    placed = [other] * ndim
     for axis, value in zip(axes, values, strict=True):
-        spread[axis] = value
-    return tuple(spread)
+        placed[axis] = value
+    return tuple(placed)
+
+
+def lay_window(
+    ndim: int, axes: tuple[int, ...], given: Window, other_mode: str = "reflect"
+) -> Window:
+    """Widens a window on the chosen axes to one on all.
+
+    As in SciPy, the order of `axes` never turns the window, and orders the origins only if some
+    axis is left out.
+    """
+    if axes == tuple(range(ndim)):
+        return given
+    extent, origins, modes, mask = given
+    if len(axes) < ndim:
+        extent, origins = spread(extent, sorted(axes), ndim, 1), spread(origins, axes, ndim, 0)
+    return Window(extent, origins, spread(modes, axes, ndim, other_mode), mask)
 
 
 def make_window(ndim: int, size: Any, footprint: Any, mode: Any, origin: Any, axes: Any) -> Window:
@@ -58,16 +85,9 @@ def make_window(ndim: int, size: Any, footprint: Any, mode: Any, origin: Any, ax
     if footprint is None:
         mask, extent = None, _box_extent(size, count)
     else:
-        if size is not None:
-            warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=3)
-        mask = _read_mask(footprint, count)
+        warn_of_ignored_size(size)
+        mask = read_mask(footprint, count, RuntimeError)
         extent = mask.shape
     origins, modes = per_axis(origin, "origin", count), per_axis(mode, "mode", count)
-    # As in SciPy, the order of `axes` never turns the window, and orders the origins only if some
-    # axis is left out.
-    if count < ndim:
-        extent = _spread(extent, sorted(chosen), ndim, 1)
-        origins = _spread(origins, chosen, ndim, 0)
-    if axes is not None:
-        modes = _spread(modes, chosen, ndim, mode if isinstance(mode, str) else "reflect")
-    return Window(extent, origins, modes, mask)
+    other_mode = mode if isinstance(mode, str) else "reflect"
+    return lay_window(ndim, chosen, Window(extent, origins, modes, mask), other_mode)

@@ -1,0 +1,164 @@
+// The steps from which gimg.ndimage builds its minimum and maximum filters and grey morphology.
+#include "arguments.h"
+#include "call.h"
+#include "dtypes.h"
+#include "ndimage.h"
+
+static bool parse_fill(PyObject *cval, gimg_minplus_job *job) {
+    if (!parse_number(cval, "cval", &job->fill, NULL) ||
+        !check_cval(job->fill, job->dtype, &job->window, job->shape.ndim))
+        return false;
+    job->lower = job->upper = NAN;
+    if (dtype_kind(job->dtype) != 'f') {
+        job->lower = gimg_lowest(job->dtype);
+        job->upper = gimg_highest(job->dtype);
+        job->fill = fminl(fmaxl(truncl(job->fill), job->lower), job->upper);
+    }
+    return true;
+}
+
+// floorl is slow enough to show on a large structure.
+static gimg_number round_down(gimg_number number) {
+    return fabsl(number) < 0x1p53L ? floor((double)number) : number;
+}
+
+// Either of `heights` and `footprint` may be null.
+static bool fill_weights(const gimg_minplus_job *job, const gimg_number *heights,
+                         const uint8_t *footprint, gimg_number *weights, int64_t taps) {
+    const bool on_integers = dtype_kind(job->dtype) != 'f';
+    for (int64_t tap = 0; tap < taps; tap++) {
+        if (footprint && !footprint[tap]) {
+            weights[tap] = job->take_max ? -INFINITY : INFINITY;
+            continue;
+        }
+        gimg_number weight = !heights ? 0 : job->take_max ? heights[tap] : -heights[tap];
+        if (on_integers && isnan(weight))
+            return fail(PyExc_ValueError, "structure must hold numbers for an input of %s, not NaN",
+                        dtype_name(job->dtype));
+        weights[tap] = on_integers && heights ? round_down(weight) : weight;
+    }
+    return true;
+}
+
+// Sets `weights`, which the caller frees, unless the window is a flat box.
+static bool make_weights(const gimg_minplus_job *job, const uint8_t *footprint, PyObject *structure,
+                         gimg_number **weights) {
+    if (!footprint && !is_given(structure))
+        return true;
+    int64_t taps = 1;
+    for (int axis = 0; axis < job->shape.ndim; axis++)
+        taps *= job->window.extent[axis];
+    PyArrayObject *heights = NULL;
+    if (is_given(structure) && !(heights = parse_numbers(structure, "structure", false)))
+        return false;
+    *weights = malloc(taps * sizeof **weights);
+    bool made =
+        (*weights || fail(PyExc_MemoryError, "out of host memory")) &&
+        (!heights || PyArray_SIZE(heights) == taps ||
+         fail(PyExc_ValueError, "structure must have a height for each tap")) &&
+        fill_weights(job, heights ? PyArray_DATA(heights) : NULL, footprint, *weights, taps);
+    Py_XDECREF((PyObject *)heights);
+    return made;
+}
+
+static double cpu_nanoseconds(const gimg_minplus_job *job) {
+    double taps = 1, passes = 0;
+    for (int axis = 0; axis < job->shape.ndim; axis++) {
+        taps *= (double)job->window.extent[axis];
+        passes += job->window.extent[axis] > 1;
+    }
+    return 1 + (job->weights ? 0.2 * taps : 2 * passes);
+}
+
+static PyObject *min_max_filter(PyObject *module, PyObject *args) {
+    PyObject *input, *window, *structure, *output, *cval, *result = NULL;
+    int take_max;
+    view in = {0}, out = {0};
+    const uint8_t *footprint;
+    gimg_number *weights = NULL;
+    gimg_dtype dtype;
+    if (PyArg_ParseTuple(args, "OO!OpOO:_min_max_filter", &input, &PyTuple_Type, &window,
+                         &structure, &take_max, &output, &cval) &&
+        open_filter_input(&in, input)) {
+        gimg_minplus_job job = {.dtype = in.layout.dtype,
+                                .shape = in.layout.shape,
+                                .take_max = take_max,
+                                .iterations = 1};
+        if (parse_filter_window(window, job.shape.ndim, !is_given(structure), &job.window,
+                                &footprint) &&
+            open_filter_output(&out, output, &in, &dtype) && parse_fill(cval, &job) &&
+            make_weights(&job, footprint, structure, &weights)) {
+            job.weights = weights;
+            result = run_call(&(call){.operation = &gimg_minplus,
+                                      .job = &job,
+                                      .in = &in,
+                                      .out = &out,
+                                      .dtype = dtype,
+                                      .shape = job.shape,
+                                      .cpu_nanoseconds = cpu_nanoseconds(&job),
+                                      .job_keeps_dtype = true});
+        }
+    }
+    free(weights);
+    view_close(&in);
+    view_close(&out);
+    return result;
+}
+
+static PyObject *subtract(PyObject *module, PyObject *args) {
+    PyObject *first, *second, *output, *result = NULL;
+    view in = {0}, operand = {0}, out = {0};
+    gimg_subtract_job job = {0};
+    if (PyArg_ParseTuple(args, "OOiO:_subtract", &first, &second, &job.times, &output) &&
+        open_filter_input(&in, first) && open_filter_input(&operand, second) &&
+        require_shape(&operand.layout.shape, "the subtrahend", &in.layout.shape) &&
+        open_filter_output(&out, output, &in, &job.dtype)) {
+        job.in_dtype = in.layout.dtype;
+        job.operand_dtype = operand.layout.dtype;
+        job.count = gimg_count(&in.layout.shape);
+        result = run_call(&(call){.operation = &gimg_subtract,
+                                  .job = &job,
+                                  .in = &in,
+                                  .operand = &operand,
+                                  .out = &out,
+                                  .dtype = job.dtype,
+                                  .shape = in.layout.shape,
+                                  .cpu_nanoseconds = 1, // never worth a transfer
+                                  .works_in_place = true});
+    }
+    view_close(&in);
+    view_close(&operand);
+    view_close(&out);
+    return result;
+}
+
+static PyObject *describe_output(PyObject *module, PyObject *args) {
+    PyObject *input, *output, *result = NULL;
+    view in = {0}, out = {0};
+    gimg_dtype dtype;
+    if (PyArg_ParseTuple(args, "OO:_describe_output", &input, &output) &&
+        open_filter_input(&in, input) && open_filter_output(&out, output, &in, &dtype)) {
+        bool needs_no_copy = out.object && in.device == out.device && layout_is_clean(&in.layout) &&
+                             layout_is_clean(&out.layout) &&
+                             !layouts_may_overlap(&in.layout, &out.layout);
+        result = Py_BuildValue("NNNN", dtype_to_numpy(in.layout.dtype), dtype_to_numpy(dtype),
+                               PyBool_FromLong(out.object != NULL), PyBool_FromLong(needs_no_copy));
+    }
+    view_close(&in);
+    view_close(&out);
+    return result;
+}
+
+PyMethodDef morphology_functions[] = {
+    {"_min_max_filter", min_max_filter, METH_VARARGS,
+     "_min_max_filter(input, window, structure, take_max, output, cval, /)\n--\n\n"
+     "A minimum subtracts the structure, and a maximum adds it. Neither flips it."},
+    {"_subtract", subtract, METH_VARARGS,
+     "_subtract(first, second, times, output, /)\n--\n\n"
+     "Subtracts `second` 1 or 2 times, or adds it for -1."},
+    {"_describe_output", describe_output, METH_VARARGS,
+     "_describe_output(input, output, /)\n--\n\n"
+     "The input's dtype, the result's, whether `output` is an array, and whether a call on both "
+     "arrays needs a copy of neither."},
+    {NULL},
+};

@@ -1,0 +1,183 @@
+"""Grey morphology: erosion, dilation, and what is composed of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gimg.ndimage._arguments import open_input
+from gimg.ndimage._difference import Difference
+from gimg.ndimage._element import make_element
+
+
+def grey_erosion(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The least of input - structure in each window. Returns an array of the input's kind.
+
+    structure
+        The heights of a non-flat element, on the host or the device. It takes precedence over
+        `size`, and a footprint must have its shape. On integers, sums round down and saturate.
+
+    The other arguments are those of minimum_filter. NaN is skipped.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    return element.erode(input, output)
+
+
+def grey_dilation(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The greatest of input + structure in each window, with the element flipped on every axis.
+
+    The arguments are those of grey_erosion.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    return element.dilate(input, output)
+
+
+def grey_opening(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The dilation of the erosion. The arguments are those of grey_erosion."""
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    return element.dilate(element.erode(input), output)
+
+
+def grey_closing(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The erosion of the dilation. The arguments are those of grey_erosion."""
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    return element.erode(element.dilate(input), output)
+
+
+def morphological_gradient(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The dilation minus the erosion, by NumPy's rules: integers wrap.
+
+    The arguments are those of grey_erosion. As in SciPy, a dtype as `output` has no effect.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    difference = Difference(input, output, is_tophat=False)
+    dilated = element.dilate(input)
+    eroded = element.erode(input, difference.staging)
+    return difference.finish(dilated, eroded, staged=eroded)
+
+
+def morphological_laplace(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The dilation plus the erosion, minus twice the input, by NumPy's rules: integers wrap.
+
+    The arguments are those of grey_erosion. As in SciPy, a dtype as `output` has no effect.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    difference = Difference(input, output, is_tophat=False)
+    total = difference.add(element.dilate(input), element.erode(input, difference.staging))
+    return difference.finish(total, input, staged=total, times=2)
+
+
+def white_tophat(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The input minus its opening; for bool, their exclusive or.
+
+    The arguments are those of grey_erosion.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    difference = Difference(input, output, is_tophat=True)
+    opened = element.dilate(element.erode(input), difference.staging)
+    return difference.finish(input, opened, staged=opened)
+
+
+def black_tophat(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The input's closing minus the input; for bool, their exclusive or.
+
+    The arguments are those of grey_erosion.
+    """
+    input, ndim = open_input(input)
+    element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
+    difference = Difference(input, output, is_tophat=True)
+    closed = element.erode(element.dilate(input), difference.staging)
+    return difference.finish(closed, input, staged=closed)
