@@ -48,7 +48,7 @@ CASES = [
     *(median((20, 70), (side, side)) for side in range(2, 17)),
     *(median((4, 8, 40), (side,) * 3) for side in (3, 5)),
     *(median((3, 70), (1, 2**power)) for power in range(1, 7)),
-    median((20, 30), (3, 5)),
+    *(median(shape, (3, 5)) for shape in [(30, 60), (9, 9)]),
     median((2, 3), (257, 257), "uint8"),
     median((3, 4, 5, 6), (3, 3, 3, 3)),
     *(minplus(shape, np.eye(3)) for shape in [(30, 60), (5, 5), (1, 2000)]),

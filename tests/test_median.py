@@ -68,6 +68,9 @@ def test_footprints_of_few_taps(backend, rng, taps, dtype):
     mask = rng.permutation(np.arange(42) < taps).reshape(2, 3, 7)
     check(backend, noise(rng, (3, 7, 45), dtype, 0.1), mask, rng.choice(MODES), cval=7)
     backend.assert_ran("median/sorting")
+    for shape in (2, 31, 63), (1, 32, 64), (2, 66, 133):
+        check(backend, noise(rng, shape, dtype, 0.1), mask, rng.choice(MODES), cval=7)
+        backend.assert_ran("median/sorted_tiles")
 
 
 DISC = np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
@@ -169,6 +172,16 @@ def test_abs_diff_without_a_threshold_is_the_median(backend, rng):
     image = noise(rng, (8, 9), "float32")
     result = backend.run(gimg.MedianFilter(image.shape, abs_diff=True), image)
     assert_same(result, references.median(image, (3, 3)))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_omitting_one_nan_wherever_it_lies(backend, rng, mode):
+    clean = noise(rng, (66, 301), "float32")
+    apply = gimg.MedianFilter(clean.shape, (3, 3), mode, nan_policy="omit")
+    for at in (0, 0), (65, 300), (32, 300), (31, 128), (16, 95), (65, 150):
+        image = clean.copy()
+        image[at] = np.nan
+        assert_same(backend.run(apply, image), references.median(image, (3, 3), mode, omit=True))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

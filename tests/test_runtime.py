@@ -105,7 +105,7 @@ def test_huge_shapes_get_legal_launches_and_no_scratch(shape, dtype, device):
     calls = [
         *(lambda n=n: gimg.MedianFilter(shape, (n, n))(image, output) for n in (3, 5, 7)),
         *(
-            lambda n=n: gimg.inf_convolution(image, np.ones((*frames, n, n)), output)
+            lambda n=n: gimg.inf_convolution(image, np.eye(n).reshape(*frames, n, n), output)
             for n in (3, 36, 99)
         ),
         lambda: gimg.Padding(shape, 0)(image, output),
@@ -116,6 +116,20 @@ def test_huge_shapes_get_legal_launches_and_no_scratch(shape, dtype, device):
         largest.value = 0
         assert any(line.startswith("launch") for line in log_of(call))
         assert largest.value < 2**20
+
+
+@pytest.mark.usefixtures("dry_run")
+@pytest.mark.parametrize("shape", HUGE_SHAPES)
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+@pytest.mark.parametrize("device", [0, 1])
+def test_min_plus_takes_at_most_one_array_of_scratch(shape, dtype, device):
+    image, output = (_core._empty(shape, dtype, device) for _ in range(2))
+    largest = variable("largest", ctypes.c_size_t)
+    disc = np.where(np.hypot(*np.ogrid[-90:91, -90:91]) <= 90, 1, np.inf)
+    for kernel in np.eye(3), np.ones((60, 60)), np.ones((2000, 2000)), disc:
+        largest.value = 0
+        gimg.inf_convolution(image, kernel[(None,) * (len(shape) - 2)], output, niter=11)
+        assert largest.value < np.prod(shape) * np.dtype(dtype).itemsize + 2**21
 
 
 @pytest.mark.usefixtures("dry_run")

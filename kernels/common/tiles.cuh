@@ -21,6 +21,11 @@ DEVICE_INLINE Corner locate_tile(const gimg_tiling &tiling, int tile, int depth,
     return {tile, z, y, x};
 }
 
+// The first pixel that the window of the output `at` reads.
+DEVICE_INLINE Corner window_corner(const gimg_tiling &tiling, Corner at) {
+    return {at.frame, at.z - tiling.before[0], at.y - tiling.before[1], at.x - tiling.before[2]};
+}
+
 DEVICE_INLINE int64_t index_of(const gimg_tiling &tiling, Corner at) {
     return ((int64_t(at.frame) * tiling.size[0] + at.z) * tiling.size[1] + at.y) * tiling.size[2] +
            at.x;

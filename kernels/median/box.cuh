@@ -85,9 +85,8 @@ __global__ void __launch_bounds__(Network::THREADS)
     Corner corners[Keys::LANES];
 #pragma unroll
     for (int lane = 0; lane < Keys::LANES; lane++) {
-        Corner at = tile_corner(lane);
-        corners[lane] = {at.frame, at.z - tiling.before[0], at.y - tiling.before[1],
-                         at.x - tiling.before[2] - Network::LEAD};
+        corners[lane] = window_corner(tiling, tile_corner(lane));
+        corners[lane].x -= Network::LEAD;
     }
     void *maps = staged + box.rows() * box.quads;
     Keys::with_item(rule.keying, [&](auto item) {

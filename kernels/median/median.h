@@ -40,7 +40,9 @@ enum {
     MEDIAN_GROUP = 8,          // sorted pixels that are walked at once
     MEDIAN_COUNTS_PITCH = 257, // a warp's counts of digits, padded against bank conflicts
     MEDIAN_FEW_TAPS = 32,
-    MEDIAN_STRETCH = 128, // outputs along a line
+    MEDIAN_SORTED_HEIGHT = 32, // of a tile of windows that are sorted whole
+    MEDIAN_FLAGGED = 32,       // pixels that share a flag for holding one that is not finite
+    MEDIAN_STRETCH = 128,      // outputs along a line
 };
 
 GIMG_INLINE int64_t median_padded_pixels(const median_region *region) {
@@ -56,6 +58,11 @@ GIMG_INLINE size_t median_sort_bytes(const median_region *region) {
     return (size_t)region->threads / 32 * (MEDIAN_COUNTS_PITCH + 1) * 4;
 }
 
+// The flags start the scratch. There is a spare one at each end.
+GIMG_INLINE size_t median_flag_bytes(int64_t pixels) {
+    return gimg_round_up(pixels / MEDIAN_FLAGGED + 3, 64);
+}
+
 // For a window along one axis. Lines are cut into stretches.
 typedef struct {
     int64_t size;
@@ -68,15 +75,19 @@ typedef struct {
 typedef struct median_setup {
     median_rule rule;
     gimg_stencil stencil;
-    // The general kernels read the footprint's runs: from here if it has few taps, else the table.
-    int run_count;
-    gimg_run few_runs[MEDIAN_FEW_TAPS];
+    int run_count; // in the table, for bisection
     gimg_status (*network)(const struct median_setup *setup, const gimg_buffers *buffers);
     gimg_tiling tiling;
     median_line line;
     median_region region;
     bool repairs; // a network omits nothing, so sliding then redoes the tiles where that matters
 } median_setup;
+
+// What the planner sets up for the algorithms that sort whole windows.
+typedef struct {
+    median_setup setup;
+    gimg_run taps[MEDIAN_FEW_TAPS];
+} median_sorting_setup;
 
 // The position of the wanted value among `count` sorted ones.
 GIMG_INLINE int median_position(const gimg_rank *rank, int count) {
@@ -145,5 +156,7 @@ GIMG_EXTERN gimg_status median_list_taps(median_setup *setup, const uint8_t *foo
 
 GIMG_EXTERN gimg_status median_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_sorting(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status median_in_sorted_tiles(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status median_flag_non_finite(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_sliding(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_bisection(const void *setup, const gimg_buffers *buffers);

@@ -17,12 +17,13 @@ static const network networks[] = {
 #undef NETWORK
 };
 
-enum { CPU, SORTING, SLIDING, SLIDING_IN_SCRATCH, BISECTION, FIRST_NETWORK };
+enum { CPU, SORTING, SORTED_TILES, SLIDING, SLIDING_IN_SCRATCH, BISECTION, FIRST_NETWORK };
 static gimg_status run_network(const void *any_setup, const gimg_buffers *buffers);
 
 static const gimg_algorithm algorithms[] = {
     [CPU] = {"median/cpu", median_on_cpu},
     [SORTING] = {"median/sorting", GIMG_LAUNCHER(median_by_sorting)},
+    [SORTED_TILES] = {"median/sorted_tiles", GIMG_LAUNCHER(median_in_sorted_tiles)},
     [SLIDING] = {"median/sliding", GIMG_LAUNCHER(median_by_sliding)},
     [SLIDING_IN_SCRATCH] = {"median/sliding_in_scratch", GIMG_LAUNCHER(median_by_sliding)},
     [BISECTION] = {"median/bisection", GIMG_LAUNCHER(median_by_bisection)},
@@ -113,6 +114,24 @@ static const gimg_algorithm *choose_network(median_setup *setup) {
     return NULL;
 }
 
+static void plan_sorting(median_sorting_setup *sorting, const uint8_t *footprint, gimg_plan *plan) {
+    enum { MOST_STAGED = 7500 }; // keys: the widest then fit any GPU's shared memory
+    const gimg_stencil *stencil = &sorting->setup.stencil;
+    const int *extent = &stencil->extent[GIMG_Z];
+    for (int tap = 0, listed = 0; tap < stencil->taps; tap++)
+        if (!footprint || footprint[tap])
+            sorting->taps[listed++] = gimg_run_from(stencil, tap);
+    const bool fits_tiles =
+        extent[0] * extent[1] * extent[2] == stencil->taps &&
+        (int64_t)extent[0] * (MEDIAN_SORTED_HEIGHT + extent[1] - 1) *
+                (GIMG_TILE_WIDTH + extent[2] + 2) <=
+            MOST_STAGED &&
+        gimg_make_tiling(stencil, 1, MEDIAN_SORTED_HEIGHT, &sorting->setup.tiling) &&
+        (int64_t)sorting->setup.tiling.tiles * MEDIAN_SORTED_HEIGHT * GIMG_TILE_WIDTH <=
+            4 * stencil->pixels;
+    plan->algorithm = &algorithms[fits_tiles ? SORTED_TILES : SORTING];
+}
+
 static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, int shared_bytes,
                                gimg_plan *plan) {
     const gimg_algorithm *by_network = choose_network(setup);
@@ -128,22 +147,26 @@ static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, in
             plan->algorithm = &algorithms[region->in_scratch ? SLIDING_IN_SCRATCH : SLIDING];
         if (region->in_scratch)
             plan->scratch_bytes = region->blocks * median_region_bytes(region, sizeof(uint32_t));
+        if (setup->repairs)
+            plan->scratch_bytes += median_flag_bytes(setup->stencil.pixels);
         return median_list_taps(setup, footprint, plan);
     }
 
-    plan->algorithm = &algorithms[few_taps ? SORTING : BISECTION];
+    if (few_taps) {
+        plan_sorting(plan->setup, footprint, plan);
+        return GIMG_OK;
+    }
+    plan->algorithm = &algorithms[BISECTION];
     setup->run_count = gimg_find_runs(&setup->stencil, footprint, NULL);
-    gimg_run *runs =
-        few_taps ? setup->few_runs : gimg_new_table(plan, setup->run_count * sizeof *runs);
-    if (!runs)
+    if (!gimg_new_table(plan, setup->run_count * sizeof(gimg_run)))
         return GIMG_NO_HOST_MEMORY;
-    gimg_find_runs(&setup->stencil, footprint, runs);
+    gimg_find_runs(&setup->stencil, footprint, plan->table);
     return GIMG_OK;
 }
 
 static gimg_status plan_median(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_median_job *job = any_job;
-    median_setup *setup = gimg_new_setup(plan, sizeof *setup);
+    median_setup *setup = gimg_new_setup(plan, sizeof(median_sorting_setup));
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
     setup->stencil = gimg_make_stencil(&job->shape, &job->window);

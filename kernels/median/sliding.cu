@@ -16,6 +16,7 @@ struct Arguments {
     // far.
     int row_gap, plane_gap;
     const uint32_t *taps;
+    const uint8_t *flags; // from that of the first pixel
     char *scratch;
     const void *in;
     void *out;
@@ -220,10 +221,28 @@ DEVICE_INLINE void slide_all(const Arguments &args, const Tile &tile, const Rank
     }
 }
 
+// Each pixel of the region lies within a run's length of one that is probed here.
+DEVICE_INLINE bool may_need_repair(const Arguments &args, const Tile &tile) {
+    const int *size = &args.setup.region.size[GIMG_Z];
+    const int probes = (size[2] + MEDIAN_FLAGGED - 2) / MEDIAN_FLAGGED + 1;
+    int flags = 0;
+    for (int i = int(threadIdx.x); i < size[0] * size[1] * probes; i += int(blockDim.x)) {
+        const int position = i / probes * size[2] + min(i % probes * MEDIAN_FLAGGED, size[2] - 1);
+        const int64_t index = tile.region_start == GIMG_OUTSIDE
+                                  ? source_folded(args, tile, position)
+                                  : source_inside(args, tile, position);
+        const uint8_t *own = args.flags + gimg_max(index, 0) / MEDIAN_FLAGGED;
+        flags |= (index == GIMG_OUTSIDE) | own[-1] | own[0] | own[1];
+    }
+    return __syncthreads_or(flags);
+}
+
 // The number of pixels that are not NaN, or -1 if the tile needs no repair.
 template <int SIZE>
 DEVICE_INLINE int count_numbers(const Arguments &args, const Tile &tile, uint32_t *shared) {
     const median_rule &rule = args.setup.rule;
+    if (args.setup.repairs && !may_need_repair(args, tile))
+        return -1;
     uint32_t nans = 0, not_finite = 0;
     if (threadIdx.x < 2)
         shared[threadIdx.x] = 0;
@@ -295,7 +314,9 @@ gimg_status launch_sliding(const median_setup &setup, const gimg_buffers &buffer
                           ? 0
                           : gap((setup.stencil.size[GIMG_Y] - region.size[GIMG_Y]) * width),
                       static_cast<const uint32_t *>(buffers.table),
-                      static_cast<char *>(buffers.scratch),
+                      setup.repairs ? static_cast<const uint8_t *>(buffers.scratch) + 1 : nullptr,
+                      static_cast<char *>(buffers.scratch) +
+                          (setup.repairs ? median_flag_bytes(setup.stencil.pixels) : 0),
                       buffers.in,
                       buffers.out};
     for (int axis = GIMG_Z; axis <= GIMG_X; axis++) {
@@ -315,6 +336,8 @@ gimg_status launch_sliding(const median_setup &setup, const gimg_buffers &buffer
 
 gimg_status median_by_sliding(const void *any_setup, const gimg_buffers *buffers) {
     const median_setup &setup = *static_cast<const median_setup *>(any_setup);
+    if (setup.repairs)
+        GIMG_TRY(median_flag_non_finite(any_setup, buffers));
     return setup.region.in_scratch ? launch_sliding<uint32_t>(setup, *buffers)
                                    : launch_sliding<uint16_t>(setup, *buffers);
 }

@@ -33,11 +33,8 @@ __global__ void __launch_bounds__(Shape::THREADS) minplus_squares(ARGUMENTS minp
 
     Corner corners[Sums::LANES];
 #pragma unroll
-    for (int lane = 0; lane < Sums::LANES; lane++) {
-        const Corner at = tile_corner(lane);
-        corners[lane] = {at.frame, at.z - tiling.before[0], at.y - tiling.before[1],
-                         at.x - tiling.before[2]};
-    }
+    for (int lane = 0; lane < Sums::LANES; lane++)
+        corners[lane] = window_corner(tiling, tile_corner(lane));
     SignWatch<Sums, (Shape::PLANES * SIDE > 3)> watch; // the smallest square waits for memory alone
     stage_box<Shape::THREADS, BATCH>(
         staged, staged + box.rows() * box.quads, static_cast<const typename Sums::Item *>(task.in),
