@@ -1,5 +1,8 @@
 """Independent answers, by brute force or from SciPy."""
 
+import itertools
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
@@ -74,13 +77,61 @@ def inf_convolution(array, kernel, niter=1, periodic=False, lower=None, upper=No
     return array.astype(dtype)
 
 
+def interpolated(
+    name, array, *args, order=3, mode="constant", prefilter=True, axes=None, **options
+):
+    """The result of one of SciPy's interpolation functions, in double precision."""
+    function = getattr(ndimage, name)
+    options |= {"order": order, "mode": mode} | ({"axes": axes} if axes else {})
+    if array.dtype.kind == "c":  # SciPy's own split loses grid_mode
+        fill = options.pop("cval", 0)
+        real, imaginary = (
+            interpolated(name, part(array), *args, prefilter=prefilter, cval=part(fill), **options)
+            for part in (np.real, np.imag)
+        )
+        return real + 1j * imaginary
+    array = array.astype(float)
+    if prefilter and order > 1 and mode in ("reflect", "grid-mirror"):
+        # On a short axis SciPy's prefilter is inexact in this mode, and exact for a whole period.
+        for axis in axes or range(array.ndim):
+            period = np.concatenate([array, np.flip(array, axis)], axis)
+            period = ndimage.spline_filter1d(period, order, axis, mode="grid-wrap")
+            array = np.split(period, 2, axis)[0]
+        prefilter = False
+    return function(array, *args, prefilter=prefilter, **options)
+
+
+def keys(array, coordinates, mode, fill):
+    """Cubic convolution with a = -0.75, tap by tap."""
+    reach = int(abs(coordinates).max()) + 3
+    taps = []
+    for at, size in zip(coordinates, array.shape, strict=True):
+        index = np.add.outer(range(-1, 3), np.floor(at).astype(int))
+        x = abs(at - index)
+        near, far = np.polyval([1.25, -2.25, 0, 1], x), np.polyval([-0.75, 3.75, -6, 3], x)
+        folded = extend(np.arange(size), [2 * reach + 1], [mode], -1)[index + reach]
+        taps.append(zip(np.where(x <= 1, near, far), folded, strict=True))
+    with_fill = np.pad(array, (0, 1), constant_values=fill)  # which index -1 then reads
+    result = 0
+    for combination in itertools.product(*taps):
+        weights, indices = zip(*combination, strict=True)
+        result += math.prod(weights) * with_fill[indices]
+    return result
+
+
 def affine(array, matrix, shape=None, interpolation="linear", mode="constant", fill=0):
-    """SciPy's result in double precision."""
-    return ndimage.affine_transform(
-        array.astype(complex if array.dtype.kind == "c" else float),
-        np.asarray(matrix, float),
+    """affine_transformation in double precision."""
+    matrix = np.asarray(matrix, float)
+    if interpolation == "cubic":
+        indices = np.indices(shape or array.shape)
+        coordinates = np.tensordot(matrix[:-1], [*indices, np.ones_like(indices[0])], 1)
+        return keys(array.astype(np.result_type(array, float)), coordinates, mode, fill)
+    return interpolated(
+        "affine_transform",
+        array,
+        matrix,
         output_shape=shape,
-        order={"nearest": 0, "linear": 1}[interpolation],
+        order={"nearest": 0, "linear": 1, "spline": 3}[interpolation],
         mode={"constant": "grid-constant", "wrap": "grid-wrap"}.get(mode, mode),
         cval=fill,
     )

@@ -97,3 +97,20 @@ def misaligned(array, by):
 
 def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def assert_close(result, expected, magnitude, is_spline=False):
+    """Within the accuracy that resampling promises for the dtype of the result."""
+    is_double = result.real.dtype.itemsize == 8 or result.dtype.name.endswith("int32")
+    tolerance = magnitude * (1e-12 if is_double else 1e-5 if is_spline else 1e-6)
+    if result.dtype.kind in "biu":
+        limits = (
+            (0, 1)
+            if result.dtype == bool
+            else (np.iinfo(result.dtype).min, np.iinfo(result.dtype).max)
+        )
+        expected, tolerance = np.clip(expected, *map(float, limits)), tolerance + 0.5
+    elif result.dtype == np.float16:
+        tolerance = tolerance + abs(expected) * 2.0**-11
+    assert result.shape == expected.shape
+    assert np.all(abs(result - expected) <= tolerance)

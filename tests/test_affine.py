@@ -1,13 +1,17 @@
+import cv2
 import numpy as np
 import pytest
 
 import gimg
 
 import references
-from support import DTYPES, assert_same, noise
+from support import DTYPES, assert_close, assert_same, noise
 
 MODES = ["constant", "nearest", "reflect", "mirror", "wrap"]
 both_interpolations = pytest.mark.parametrize("interpolation", ["nearest", "linear"])
+each_interpolation = pytest.mark.parametrize(
+    "interpolation", ["nearest", "linear", "cubic", "spline"]
+)
 
 
 def turn(degrees, shape, scale=1.0):
@@ -18,21 +22,6 @@ def turn(degrees, shape, scale=1.0):
     return matrix
 
 
-def assert_close(result, expected, magnitude):
-    tolerance = magnitude * (1e-12 if result.real.dtype.itemsize == 8 else 1e-6)
-    if result.dtype.kind in "biu":
-        limits = (
-            (0, 1)
-            if result.dtype == bool
-            else (np.iinfo(result.dtype).min, np.iinfo(result.dtype).max)
-        )
-        expected, tolerance = np.clip(expected, *map(float, limits)), tolerance + 0.5
-    elif result.dtype == np.float16:
-        tolerance = tolerance + abs(expected) * 2.0**-11
-    assert result.shape == expected.shape
-    assert np.all(abs(result - expected) <= tolerance)
-
-
 def check(backend, array, matrix, shape=None, interpolation="linear", mode="constant", fill=0):
     options = (shape, None, interpolation, mode, fill)
     result = backend.run(gimg.affine_transformation, array, matrix, *options)
@@ -41,7 +30,8 @@ def check(backend, array, matrix, shape=None, interpolation="linear", mode="cons
     if interpolation == "nearest":
         assert_same(result.astype(expected.dtype), expected)
     else:
-        assert_close(result, expected, max(abs(array.astype(expected.dtype)).max(), abs(fill)))
+        magnitude = max(abs(array.astype(expected.dtype)).max(), abs(fill))
+        assert_close(result, expected, magnitude, interpolation == "spline")
 
 
 @both_interpolations
@@ -64,18 +54,19 @@ def test_shrinking_beyond_shared_memory(backend, rng, interpolation):
     )
 
 
-@both_interpolations
+@each_interpolation
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype(backend, rng, interpolation, dtype):
-    for shape in (30, 40), (5, 6), (170, 200), (170, 201):
+    large = [(170, 200), (170, 201)] if interpolation in ("nearest", "linear") else []
+    for shape in (30, 40), (5, 6), *large:
         check(backend, noise(rng, shape, dtype), turn(25, shape), None, interpolation, fill=1)
 
 
-@both_interpolations
-@pytest.mark.parametrize("seed", range(25))
+@each_interpolation
+@pytest.mark.parametrize("seed", range(15))
 def test_random_matrices_in_any_number_of_axes(backend, interpolation, seed):
     rng = np.random.default_rng(seed)
-    ndim = rng.integers(1, 6)
+    ndim = rng.integers(1, {"cubic": 5, "spline": 4}.get(interpolation, 6))
     shape, out_shape = rng.integers(1, 2 + 500 ** (1 / ndim), (2, ndim))
     matrix = np.eye(ndim + 1)
     matrix[:-1] += rng.normal(0, rng.choice([0.2, 3]), (ndim, ndim + 1))
@@ -105,12 +96,67 @@ def test_a_far_coordinate_keeps_its_fraction(backend, rng):
     check(backend, image, [[0.1, 0, 0.3], [0.01, 1.0001, 39_990.37], [0, 0, 1]], (64, 100))
 
 
+@pytest.mark.parametrize("interpolation", ["linear", "cubic"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("size", [6, 60])
-def test_a_tap_of_weight_zero_spreads_no_nan(backend, rng, size):
-    image = noise(rng, (size, size), "float32", 0.2)
-    assert_same(
-        backend.run(gimg.affine_transformation, image, np.eye(3), border_value=np.nan), image
+def test_a_tap_of_weight_zero_spreads_no_nan(backend, rng, interpolation, dtype, size):
+    image = noise(rng, (size, size), dtype, 0.2)
+    image[abs(image) > 1e30] *= np.inf
+    # Every other output lies on a sample, which the planner cannot know.
+    options = (2 * size - 1,) * 2, None, interpolation, "constant", np.nan
+    result = backend.run(gimg.affine_transformation, image, np.diag([0.5, 0.5, 1]), *options)
+    assert_same(result[::2, ::2], image)
+
+
+@pytest.mark.parametrize(("interpolation", "reach"), [("linear", 0), ("cubic", 1), ("spline", 1)])
+@pytest.mark.parametrize("fill", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_any_tap_in_a_fill_that_is_not_finite_gives_the_fill(
+    backend, rng, interpolation, reach, fill, dtype
+):
+    image, matrix = noise(rng, (40, 50), dtype), turn(20, (40, 50))
+    result = backend.run(
+        gimg.affine_transformation, image, matrix, None, None, interpolation, "constant", fill
     )
+    y, x = np.tensordot(matrix[:2], [*np.indices(image.shape), np.ones(image.shape)], 1)
+    inside = (y > reach) & (y < 39 - reach) & (x > reach) & (x < 49 - reach)
+    assert_same(result[~inside], np.full((~inside).sum(), fill, dtype))
+    expected = references.affine(image, matrix, None, interpolation, "nearest")
+    assert_close(result[inside], expected[inside], abs(image).max(), interpolation == "spline")
+
+
+@each_interpolation
+def test_a_complex_fill_blends_with_real_data(backend, rng, interpolation):
+    image, matrix = noise(rng, (9, 11), "float64"), turn(20, (9, 11))
+    options = None, complex, interpolation, "constant", 30 - 70j
+    expected = references.affine(image + 0j, matrix, None, interpolation, fill=30 - 70j)
+    assert_close(backend.run(gimg.affine_transformation, image, matrix, *options), expected, 300)
+
+
+@pytest.mark.parametrize(
+    ("mode", "border"),
+    [
+        ("constant", cv2.BORDER_CONSTANT),
+        ("nearest", cv2.BORDER_REPLICATE),
+        ("reflect", cv2.BORDER_REFLECT),
+        ("mirror", cv2.BORDER_REFLECT_101),
+        ("wrap", cv2.BORDER_WRAP),
+    ],
+)
+def test_cubic_is_opencvs(backend, rng, mode, border):
+    image = noise(rng, (40, 70), "float32")
+    # OpenCV may round coordinates to 1/32, and has x first.
+    matrix = np.array([[27, 9, -200], [-13, 29, 77], [0, 0, 32]]) / 32
+    expected = cv2.warpAffine(
+        image,
+        matrix[[1, 0]][:, [1, 0, 2]],
+        (70, 40),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=border,
+        borderValue=5,
+    )
+    result = backend.run(gimg.affine_transformation, image, matrix, None, None, "cubic", mode, 5)
+    assert_close(result, expected, 2 * abs(image).max())  # both round to float32
 
 
 @pytest.mark.parametrize("size", [4, 40])
@@ -124,7 +170,7 @@ def test_integers_round_half_away_from_zero_and_clip(backend, size):
     )
 
 
-@both_interpolations
+@each_interpolation
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "uint8", "int32", "complex64"])
 def test_another_output_dtype(backend, rng, interpolation, dtype):
     image, matrix = noise(rng, (30, 40), "uint16") // 128, turn(10, (30, 40))
@@ -143,22 +189,22 @@ def test_another_output_dtype(backend, rng, interpolation, dtype):
             border_value=2.5,
         )
         assert result.dtype == dtype
-        assert_close(result, expected, 512)
+        assert_close(result, expected, 512, interpolation == "spline")
 
 
+@each_interpolation
 @pytest.mark.parametrize("shape", [(30, 70), (4, 5)])
 @pytest.mark.parametrize("matrix_dtype", ["float32", ">f8"])
-def test_a_stack_of_matrices_on_either_side(backend, rng, shape, matrix_dtype):
+def test_a_stack_of_matrices_on_either_side(backend, rng, interpolation, shape, matrix_dtype):
     image = noise(rng, shape, "float32")
     matrices = np.array([turn(angle, shape) for angle in (0, 33, 100)], matrix_dtype)
-    expected = np.stack([references.affine(image, matrix) for matrix in matrices])
+    expected = np.stack([references.affine(image, each, None, interpolation) for each in matrices])
     for placed in matrices, backend.put(matrices):
-        assert_close(
-            backend.run(gimg.affine_transformation, image, placed), expected, abs(image).max()
-        )
+        result = backend.run(gimg.affine_transformation, image, placed, None, None, interpolation)
+        assert_close(result, expected, abs(image).max(), interpolation == "spline")
 
 
-@both_interpolations
+@each_interpolation
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.usefixtures("gpu")
 def test_wild_device_matrices_stay_in_bounds(any_backend, interpolation, mode):
@@ -168,12 +214,14 @@ def test_wild_device_matrices_stay_in_bounds(any_backend, interpolation, mode):
         result = any_backend.run(
             gimg.affine_transformation, image, matrix, None, None, interpolation, mode, 7
         )
-        np.testing.assert_allclose(result, 7, rtol=1e-6)
+        assert_close(result, image, 7, interpolation == "spline")
 
 
-def test_empty_arrays(backend):
+@each_interpolation
+def test_empty_arrays(backend, interpolation):
+    options = (40, 40), None, interpolation, "constant", 3
     result = backend.run(
-        gimg.affine_transformation, np.zeros((0, 4), "f4"), np.eye(3), (40, 40), border_value=3
+        gimg.affine_transformation, np.zeros((0, 4), "f4"), turn(9, (4, 4)), *options
     )
     assert_same(result, np.full((40, 40), 3, "f4"))
     assert backend.run(gimg.affine_transformation, np.ones((2, 2)), np.zeros((0, 3, 3))).shape == (

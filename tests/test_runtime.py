@@ -145,3 +145,15 @@ def test_large_medians_take_bounded_scratch(shape, footprint, device):
     gimg.MedianFilter(shape, footprint)(image, output)
     assert _core._last_algorithm().startswith(("median/box", "median/sliding"))
     assert largest.value < np.prod(shape) + 64e6
+
+
+@pytest.mark.usefixtures("dry_run")
+@pytest.mark.parametrize("mode", ["constant", "nearest"])
+@pytest.mark.parametrize("order", range(6))
+def test_splines_take_one_array_of_scratch_and_only_for_fractions(order, mode):
+    stack, output = (_core._empty((3, 4000, 4000), "float32", 0) for _ in range(2))
+    largest = variable("largest", ctypes.c_size_t)
+    for angle, arrays in (30, 1.02 * (order > 1)), (90, 0):
+        largest.value = 0
+        gimg.ndimage.rotate(stack, angle, (1, 2), False, output, order, mode)
+        assert largest.value < arrays * 3 * 4000 * 4000 * 4 + 2**20

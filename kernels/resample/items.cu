@@ -57,7 +57,7 @@ gimg_status resample_by_item(const void *any_setup, const gimg_buffers *buffers)
     // Eight lanes fill a memory sector. Fewer suit a short row, and more a lack of rows.
     int bits = 0;
     while ((1 << bits) < THREADS &&
-           (row_count < (THREADS >> bits) || (bits < 3 && (2 << bits) <= width)))
+           (row_count < (THREADS >> bits) || (bits < 3 && (8 << bits) <= width)))
         bits++;
     arguments.lane_bits = bits;
     arguments.stretch = steps << bits;
