@@ -7,7 +7,9 @@
 #define GIMG_INLINE static __host__ __device__ __forceinline__
 #define GIMG_RARELY static inline __host__ __device__ __noinline__
 #else
+#ifndef GIMG_INLINE
 #define GIMG_INLINE static inline __attribute__((always_inline))
+#endif
 #define GIMG_RARELY static __attribute__((noinline, unused))
 #endif
 
