@@ -17,48 +17,55 @@ static bool parse_fill(PyObject *cval, gimg_minplus_job *job) {
     return true;
 }
 
-// floorl is slow enough to show on a large structure.
+// floorl switches the rounding mode, which is slow enough to show on a large structure.
 static gimg_number round_down(gimg_number number) {
-    return fabsl(number) < 0x1p53L ? floor((double)number) : number;
+    gimg_number nearest = rintl(number);
+    return nearest - (nearest > number);
 }
 
-// Either of `heights` and `footprint` may be null.
-static bool fill_weights(const gimg_minplus_job *job, const gimg_number *heights,
-                         const uint8_t *footprint, gimg_number *weights, int64_t taps) {
-    const bool on_integers = dtype_kind(job->dtype) != 'f';
-    for (int64_t tap = 0; tap < taps; tap++) {
-        if (footprint && !footprint[tap]) {
-            weights[tap] = job->take_max ? -INFINITY : INFINITY;
-            continue;
-        }
-        gimg_number weight = !heights ? 0 : job->take_max ? heights[tap] : -heights[tap];
-        if (on_integers && isnan(weight))
-            return fail(PyExc_ValueError, "structure must hold numbers for an input of %s, not NaN",
-                        dtype_name(job->dtype));
-        weights[tap] = on_integers && heights ? round_down(weight) : weight;
-    }
-    return true;
+// A new array of gimg_number: the structure's heights, or zeros.
+static PyArrayObject *copy_heights(PyObject *structure, npy_intp taps) {
+    if (!is_given(structure))
+        return (PyArrayObject *)PyArray_ZEROS(1, &taps, NPY_LONGDOUBLE, 0);
+    PyArrayObject *heights = parse_numbers(structure, "structure", false), *own = NULL;
+    if (!heights)
+        return NULL;
+    if (PyArray_SIZE(heights) != taps)
+        PyErr_Format(PyExc_ValueError, "structure must have a height for each of %zd taps", taps);
+    else if (Py_REFCNT((PyObject *)heights) == 1 && PyArray_CHKFLAGS(heights, NPY_ARRAY_OWNDATA))
+        return heights; // a conversion has made the copy
+    else
+        own = (PyArrayObject *)PyArray_NewCopy(heights, NPY_CORDER);
+    Py_DECREF(heights);
+    return own;
 }
 
-// Sets `weights`, which the caller frees, unless the window is a flat box.
-static bool make_weights(const gimg_minplus_job *job, const uint8_t *footprint, PyObject *structure,
-                         gimg_number **weights) {
+// Sets job->weights and the array that owns them, unless the window is a flat box.
+static bool make_weights(gimg_minplus_job *job, const uint8_t *footprint, PyObject *structure,
+                         PyArrayObject **owner) {
     if (!footprint && !is_given(structure))
         return true;
-    int64_t taps = 1;
+    npy_intp taps = 1;
     for (int axis = 0; axis < job->shape.ndim; axis++)
         taps *= job->window.extent[axis];
-    PyArrayObject *heights = NULL;
-    if (is_given(structure) && !(heights = parse_numbers(structure, "structure", false)))
+    if (!(*owner = copy_heights(structure, taps)))
         return false;
-    *weights = malloc(taps * sizeof **weights);
-    bool made =
-        (*weights || fail(PyExc_MemoryError, "out of host memory")) &&
-        (!heights || PyArray_SIZE(heights) == taps ||
-         fail(PyExc_ValueError, "structure must have a height for each tap")) &&
-        fill_weights(job, heights ? PyArray_DATA(heights) : NULL, footprint, *weights, taps);
-    Py_XDECREF((PyObject *)heights);
-    return made;
+    gimg_number *weights = PyArray_DATA(*owner);
+    const bool rounds = is_given(structure) && dtype_kind(job->dtype) != 'f';
+    const gimg_number hole = job->take_max ? -INFINITY : INFINITY;
+    for (npy_intp tap = 0; tap < taps; tap++) {
+        gimg_number weight = job->take_max ? weights[tap] : -weights[tap];
+        if (footprint && !footprint[tap])
+            weight = hole;
+        else if (rounds && isnan(weight))
+            return fail(PyExc_ValueError, "structure must hold numbers for an input of %s, not NaN",
+                        dtype_name(job->dtype));
+        else if (rounds)
+            weight = round_down(weight);
+        weights[tap] = weight;
+    }
+    job->weights = weights;
+    return true;
 }
 
 static double cpu_nanoseconds(const gimg_minplus_job *job) {
@@ -75,7 +82,7 @@ static PyObject *min_max_filter(PyObject *module, PyObject *args) {
     int take_max;
     view in = {0}, out = {0};
     const uint8_t *footprint;
-    gimg_number *weights = NULL;
+    PyArrayObject *weights = NULL;
     gimg_dtype dtype;
     if (PyArg_ParseTuple(args, "OO!OpOO:_min_max_filter", &input, &PyTuple_Type, &window,
                          &structure, &take_max, &output, &cval) &&
@@ -88,7 +95,6 @@ static PyObject *min_max_filter(PyObject *module, PyObject *args) {
                                 &footprint) &&
             open_filter_output(&out, output, &in, &dtype) && parse_fill(cval, &job) &&
             make_weights(&job, footprint, structure, &weights)) {
-            job.weights = weights;
             result = run_call(&(call){.operation = &gimg_minplus,
                                       .job = &job,
                                       .in = &in,
@@ -99,7 +105,7 @@ static PyObject *min_max_filter(PyObject *module, PyObject *args) {
                                       .job_keeps_dtype = true});
         }
     }
-    free(weights);
+    Py_XDECREF((PyObject *)weights);
     view_close(&in);
     view_close(&out);
     return result;

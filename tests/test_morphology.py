@@ -156,6 +156,15 @@ def test_heights_of_minus_infinity_are_holes(backend, rng, dtype):
     assert_same(backend.run(ndi.grey_closing, image, structure=structure), expected)
 
 
+def test_the_structure_is_left_as_it_was(rng):
+    image, structure = small_numbers(rng, (9, 21)), HEIGHTS.astype(np.longdouble)
+    assert_same(
+        ndi.grey_closing(image, None, HOLES, structure),
+        ndimage.grey_closing(image, None, HOLES, HEIGHTS),
+    )
+    assert (structure == HEIGHTS).all()
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_windows_several_times_the_axis(backend, rng, mode):
     for shape in (3, 4), (1, 2):
