@@ -33,7 +33,8 @@ def main() -> None:
     if not arguments.quick:
         report.update_page()
     if arguments.docs:
-        sweep_report.update_page()
+        for name in sweep_report.NAMES:
+            sweep_report.update_page(name)
 
 
 main()

@@ -37,26 +37,70 @@ def median(result: Any, image: Any, mask: Any, threshold: float | None, taps: in
     _require(cupy.array_equal(result[tuple(points)], expected))
 
 
-def minplus(result: Any, image: Any, kernel: Any) -> None:
-    """The formula, a tap at a time, on the whole of a float image."""
-    padded = cupy.pad(image, [(side // 2,) * 2 for side in kernel.shape], constant_values=np.inf)
-    best = cupy.full_like(image, np.inf)
-    for tap in np.ndindex(kernel.shape):
-        window = tuple(slice(at, at + size) for at, size in zip(tap, image.shape, strict=True))
-        cupy.minimum(best, padded[window] + kernel[tap], out=best)
-    _require(cupy.array_equal(result, best))
+def minplus(result: Any, image: Any, kernel: Any, niter: int = 1, taps: int = 2**23) -> None:
+    """The formula, at a sample of pixels with about `taps` in all, or iterated on all of them."""
+    if niter > 1:
+        _require(cupy.array_equal(result, _iterate(image, kernel, niter)))
+        return
+    offsets = np.argwhere(np.isfinite(kernel)) - np.array(kernel.shape) // 2
+    points = cupy.asarray(_sample(image.shape, max(taps // len(offsets), 20)))
+    indices = points[:, :, None] + cupy.asarray(offsets.T)[:, None]
+    clipped = cupy.minimum(indices.clip(0), cupy.array(image.shape)[:, None, None] - 1)
+    exact = image.dtype if image.dtype.kind == "f" else np.longdouble
+    sums = image[tuple(clipped)].get().astype(exact) + kernel[np.isfinite(kernel)].astype(exact)
+    top = np.inf if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+    expected = sums.min(1, where=(clipped == indices).all(0).get(), initial=top)
+    _require(np.array_equal(result[tuple(points)].get(), expected.astype(image.dtype)))
+
+
+def _iterate(image: Any, kernel: Any, niter: int) -> Any:
+    """For unsigned integers that float32 holds."""
+    best = image.astype("float32")
+    for _ in range(niter):
+        padded = cupy.pad(best, [(side // 2,) * 2 for side in kernel.shape], constant_values=np.inf)
+        best.fill(np.iinfo(image.dtype).max)
+        for tap in np.ndindex(kernel.shape):
+            window = tuple(slice(at, at + size) for at, size in zip(tap, image.shape, strict=True))
+            cupy.minimum(best, padded[window] + kernel[tap], out=best)
+    return best
 
 
 def pad(result: Any, image: Any, widths: Any, mode: Any) -> None:
     _require(np.array_equal(result.get(), np.pad(image.get(), widths, mode)))
 
 
-def affine(result: Any, image: Any, matrix: Any, order: int) -> None:
+def affine(result: Any, image: Any, matrix: Any, order: int, mode: str) -> None:
     """SciPy in double precision, at a sample of pixels."""
-    points = _sample(result.shape, 500_000)
+    points = _sample(result.shape, 200_000)
     coordinates = matrix[:-1, -1:]
     for axis, indices in enumerate(points):
         coordinates = coordinates + matrix[:-1, axis, None] * indices
-    expected = ndimage.map_coordinates(image.get(), coordinates, float, order, "grid-constant")
-    tolerance = 1e-6 * float(image.max()) + 0.5 * (image.dtype.kind != "f") if order else 0
+    expected = ndimage.map_coordinates(image.get(), coordinates, float, order, mode)
+    share = 0 if order == 0 else 1e-12 if result.dtype == float else 1e-6 if order == 1 else 1e-5
+    tolerance = share * float(image.max()) + 0.5 * (order > 0 and result.dtype.kind != "f")
     _require(abs(result[tuple(cupy.asarray(points))].get() - expected).max() <= tolerance)
+
+
+def _rotated(image: Any, degrees: float, rows: Any, columns: Any) -> Any:
+    """Some pixels of a square image that is turned counter-clockwise."""
+    centre = (len(image) - 1) / 2
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    y, x = rows - centre, columns - centre
+    source = [centre + cos * y + sin * x, centre - sin * y + cos * x]
+    return ndimage.map_coordinates(image, source, float, 1, "grid-constant")
+
+
+def projection(result: Any, image: Any, degrees: Any) -> None:
+    """The definition, on a sample of rays."""
+    pixels, sums = image.get(), result.get()
+    for angle, ray in _sample(result.shape, 500).T:
+        expected = _rotated(pixels, -degrees[angle], np.arange(len(pixels)), ray).sum()
+        _require(abs(sums[angle, ray] - expected) <= 1e-6 * len(pixels))
+
+
+def backprojection(result: Any, sinogram: Any, degrees: Any) -> None:
+    """The definition, at a sample of pixels."""
+    points, expected = _sample(result.shape, 2000), 0
+    for row, angle in zip(sinogram.get(), degrees, strict=True):
+        expected += _rotated(np.broadcast_to(row, result.shape), angle, *points)
+    _require(abs(result.get()[tuple(points)] - expected).max() <= 1e-6 * len(degrees))

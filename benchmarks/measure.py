@@ -7,7 +7,7 @@ import cupy
 
 import gimg
 from benchmarks.timing import milliseconds
-from benchmarks.workloads import Workload
+from benchmarks.workloads.common import Workload
 from gimg import _core
 
 

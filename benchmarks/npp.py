@@ -124,6 +124,8 @@ def pad(image: Any, widths: Any, mode: str) -> Call:
 
 def affine(image: Any, matrix: Any, order: int) -> Call:
     """NPP leaves the pixels that map outside unwritten, and has float32 coordinates."""
+    if order not in INTERPOLATIONS or image.ndim != 2:
+        raise NotImplementedError
     out, pitch = cupy.zeros_like(image), image.strides[0]
     whole = _integers(0, 0, *image.shape[::-1])
     coefficients = (ctypes.c_double * 6)(*matrix[1::-1, [1, 0, 2]].ravel())

@@ -1,14 +1,14 @@
-"""Keeps the median sweep's results, and makes the plot and summary in the docs from them."""
+"""Keeps the sweeps' results, and makes the plots and summaries in the docs from them."""
 
 import csv
+from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
 from benchmarks import report
 
-RESULTS = report.RESULTS.with_name("median_sweep.csv")
-PLOT = report.PAGE.with_name("median_sweep.png")
+NAMES = ("median", "minplus")
 NEAR_A_COPY = 1.25
 
 
@@ -26,21 +26,24 @@ class Point(NamedTuple):
         return f"{self.dtype}, {self.image}, {self.side} x {self.side}"
 
 
-def save(points: list[Point]) -> None:
-    RESULTS.parent.mkdir(exist_ok=True)
-    with RESULTS.open("w", newline="") as file:
+def _results(name: str) -> Path:
+    return report.RESULTS.with_name(f"{name}_sweep.csv")
+
+
+def save(name: str, points: list[Point]) -> None:
+    with _results(name).open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([Point._fields, *points])
 
 
-def load() -> list[Point]:
-    with RESULTS.open() as file:
+def load(name: str) -> list[Point]:
+    with _results(name).open() as file:
         return [
             Point(dtype, image, int(side), float(ours), float(peer) if peer else None, float(copy))
             for dtype, image, side, ours, peer, copy in list(csv.reader(file))[1:]
         ]
 
 
-def plot(points: list[Point]) -> None:
+def plot(name: str, points: list[Point]) -> None:
     figure = Figure(figsize=(13, 4.2), layout="constrained")
     dtypes = list(dict.fromkeys(point.dtype for point in points))
     for axes, dtype in zip(figure.subplots(1, len(dtypes), sharey=True), dtypes, strict=True):
@@ -51,13 +54,13 @@ def plot(points: list[Point]) -> None:
             axes.loglog(sides, ours, f"C{colour}-", label=image, linewidth=1.2)
             axes.loglog(sides, peer, f"C{colour}--", linewidth=0.8)
         axes.axhline(copy[0], color="grey", linestyle=":")
-        ticks = [2, 3, 5, 9, 15, 33, 63, 127]
+        ticks = [side for side in (2, 3, 5, 9, 15, 33, 63, 127) if side in sides]
         axes.set_xticks(ticks, map(str, ticks))
         axes.set_xticks([], minor=True)
         axes.set(title=dtype, xlabel="window side")
     figure.axes[0].set_ylabel("ms: gimg (solid), CuPy (dashed), copy (dotted)")
     figure.axes[0].legend(fontsize=8)
-    figure.savefig(PLOT, dpi=80)
+    figure.savefig(report.PAGE.with_name(f"{name}_sweep.png"), dpi=80)
 
 
 def summary(points: list[Point]) -> str:
@@ -75,7 +78,7 @@ def summary(points: list[Point]) -> str:
     )
 
 
-def update_page() -> None:
-    points = load()
-    plot(points)
-    report.replace_section("sweep", summary(points))
+def update_page(name: str) -> None:
+    points = load(name)
+    plot(name, points)
+    report.replace_section(f"{name} sweep", summary(points))
