@@ -44,5 +44,5 @@ bool blame_argument(PyObject *type, const char *name, const char *problem);
 extern PyMethodDef affine_transformation_functions[], device_functions[],
     distance_kernel_functions[], dtype_functions[], inf_convolution_functions[], pad_functions[],
     call_functions[], ndimage_functions[], rank_filter_functions[], interpolation_functions[],
-    morphology_functions[];
+    spline_filter_functions[], tomo_functions[], morphology_functions[];
 extern PyType_Spec device_array_spec, median_filter_spec, padding_spec;

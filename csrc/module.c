@@ -57,7 +57,9 @@ static int exec_module(PyObject *module) {
                                    morphology_functions,
                                    ndimage_functions,
                                    pad_functions,
-                                   rank_filter_functions};
+                                   rank_filter_functions,
+                                   spline_filter_functions,
+                                   tomo_functions};
     for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

@@ -1,6 +1,6 @@
 """Exact median filtering, min-plus convolution, padding and affine resampling, on GPU and CPU."""
 
-from gimg import _core, _hooks, ndimage
+from gimg import _core, _hooks, ndimage, tomo
 from gimg._core import (
     CudaError,
     DeviceArray,
@@ -33,4 +33,5 @@ __all__ = [
     "ndimage",
     "options",
     "pad",
+    "tomo",
 ]

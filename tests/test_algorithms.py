@@ -44,6 +44,22 @@ def gradient(output):
     return (20, 70), "int16", apply(gimg.ndimage), apply(ndimage)
 
 
+def spline_filter(shape):
+    def apply(module):
+        return lambda image: module.spline_filter(image).round(4)
+
+    return shape, "float64", apply(gimg.ndimage), apply(ndimage)
+
+
+def project(height):
+    return (
+        (height, 9),
+        "uint8",
+        lambda image: gimg.tomo.project(image, 0),
+        lambda image: image.sum(axis=0, dtype="float32", keepdims=True),
+    )
+
+
 CASES = [
     *(median((20, 70), (side, side)) for side in range(2, 17)),
     *(median((4, 8, 40), (side,) * 3) for side in (3, 5)),
@@ -61,6 +77,9 @@ CASES = [
     gradient("float32"),
     quarter_turn(5),
     quarter_turn(70),
+    *map(spline_filter, [(5, 5), (40,), (20, 20), (20, 9)]),
+    *map(project, [3, 20]),
+    ((1, 9), "float32", lambda row: gimg.tomo.backproject(row, 0), lambda row: row.repeat(9, 0)),
 ]
 
 

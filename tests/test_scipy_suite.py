@@ -14,7 +14,7 @@ import gimg
 
 SCIPY = Path(scipy.__file__).parent
 TESTS = SCIPY / "ndimage" / "tests"
-FEWEST_CASES = 1750
+FEWEST_CASES = 2000
 MODE_PER_AXIS = "it expects a mode per axis to be refused, and gimg takes one"
 WRAPPED_SUMS = "it expects sums of bool and a structure to wrap as bytes, and gimg saturates"
 # A case, and the difference in docs/ndimage.md that makes it fail. SciPy 1.18 split this test.

@@ -18,6 +18,7 @@ from gimg.ndimage._morphology import (
     white_tophat,
 )
 from gimg.ndimage._rank_filters import median_filter, percentile_filter, rank_filter
+from gimg.ndimage._spline_filters import spline_filter, spline_filter1d
 
 __all__ = [
     "affine_transform",
@@ -38,6 +39,8 @@ __all__ = [
     "rank_filter",
     "rotate",
     "shift",
+    "spline_filter",
+    "spline_filter1d",
     "white_tophat",
     "zoom",
 ]

@@ -158,9 +158,7 @@ static void plan_coefficients(const gimg_resample_job *job, const gimg_target *t
         filter.filtered[axis] = job->prefilter && setup->axes[axis].taps > 1;
         filter.padding[axis] =
             filter.filtered[axis] && pads_for_prefilter(job) ? PREFILTER_PADDING : 0;
-        filter.boundary[axis] = job->border == GIMG_BORDER_CONSTANT  ? GIMG_BORDER_MIRROR
-                                : job->border == GIMG_BORDER_NEAREST ? GIMG_BORDER_REFLECT
-                                                                     : job->border;
+        filter.boundary[axis] = prefilter_boundary(job->border);
     }
     prefilter_plan(&filter, target, &plan->prefilter);
     plan->prefilter_on_gpu = target->device == GIMG_HOST ? NULL : GIMG_LAUNCHER(prefilter_on_gpu);

@@ -10,11 +10,18 @@
 
 enum { PREFILTER_PADDING = 12 }; // SciPy's, for the modes that have no boundary of their own
 
+// SciPy's choice: the borders that do not repeat a line borrow a boundary that does.
+GIMG_INLINE gimg_border prefilter_boundary(gimg_border border) {
+    return border == GIMG_BORDER_CONSTANT  ? GIMG_BORDER_MIRROR
+           : border == GIMG_BORDER_NEAREST ? GIMG_BORDER_REFLECT
+                                           : border;
+}
+
 typedef struct {
     gimg_dtype dtype;
     gimg_dtype out_dtype; // float32, float64, complex64 or complex128; complex if dtype is
     gimg_shape shape;     // not empty, unless it is padded with the fill
-    int order;            // 2 to 5
+    int order;            // 2 to 5, if any axis is filtered
     bool filtered[GIMG_MAX_AXES];
     gimg_border boundary[GIMG_MAX_AXES]; // mirror, reflect or wrap, at the ends of the padding
     int padding[GIMG_MAX_AXES];          // samples added at each end of the axis
@@ -25,11 +32,23 @@ typedef struct {
 typedef struct {
     int64_t in_size, size; // without and with the padding
     gimg_divider by_size;
-    int64_t step; // between neighbours in the coefficients
+    int64_t in_step, step; // between neighbours in the input and in the coefficients
     int padding;
     bool filtered;
     gimg_border boundary;
 } prefilter_axis;
+
+// On a GPU, a thread filters this many samples at a time.
+enum { PREFILTER_CHUNK = 16, PREFILTER_MOST_THREADS = 512 };
+
+// How the first pass, the only one that is not in place, goes through the array.
+typedef enum {
+    PREFILTER_CPU,
+    PREFILTER_STRIPS,   // down the column axis, and across the row axis
+    PREFILTER_SEGMENTS, // across the row axis
+    PREFILTER_COLUMNS,  // down the column axis
+    PREFILTER_COPY,     // every filtered axis is short
+} prefilter_method;
 
 typedef struct {
     gimg_shape shape; // of the coefficients, which are dense
@@ -46,6 +65,13 @@ typedef struct {
     int poles;
     double pole[2], gain; // the gain is per axis
     int run_in;           // samples after which a recursion has forgotten how it started
+
+    prefilter_method method;
+    int column_axis, row_axis; // or -1
+    double residue[2];         // a sample at distance d has the weight sum(residue * pole^d)
+    int reach;                 // the run-in, rounded up to whole chunks
+    int threads, halo, span;   // a block stores `span` items of a row, and reads a halo either side
+    gimg_divider by_row_step;
 } prefilter_setup;
 
 GIMG_EXTERN void prefilter_plan(const prefilter_job *job, const gimg_target *target,
@@ -57,6 +83,11 @@ GIMG_EXTERN gimg_status prefilter_on_gpu(const prefilter_setup *setup, const voi
                                          gimg_stream stream);
 
 // For the back ends ---------------------------------------------------------------------------
+
+GIMG_EXTERN gimg_status prefilter_copy(const prefilter_setup *setup, const void *in, void *out,
+                                       gimg_stream stream);
+GIMG_EXTERN gimg_status prefilter_short_axis(const prefilter_setup *setup, int axis, void *data,
+                                             gimg_stream stream);
 
 // Instead of an index into the input: a sample of the padding, or a real one's imaginary part.
 enum { PREFILTER_FILL = -1, PREFILTER_ZERO = -2 };

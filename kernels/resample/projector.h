@@ -1,0 +1,120 @@
+// Projection and backprojection in double, term by term. This defines the result: the CPU uses it
+// throughout, and the kernels for any sum that comes out infinite or NaN.
+#pragma once
+
+#include "resample/exact.h"
+
+typedef struct {
+    gimg_projector_job job; // without its rotations, which are the table
+    // The output has a row per angle, or backward per image row, and sums over the other.
+    int64_t rows, terms; // in a slice
+
+    bool in_double;
+    int tile_height;
+    int64_t tiles_down, tiles_across;
+    // Projection in tiles: a ray has a partial sum in each plane, for a batch of rays at a time.
+    int planes;
+    int64_t batch_slices, batch_angles;
+} projector_setup;
+
+typedef struct {
+    projector_setup setup;
+    const void *in, *addend;
+    void *out;
+    const gimg_rotation *rotations;
+} projector_task;
+
+static inline projector_task projector_make_task(const void *setup, const gimg_buffers *buffers) {
+    projector_task task = {*(const projector_setup *)setup, buffers->in, buffers->operand,
+                           buffers->out, (const gimg_rotation *)buffers->table};
+    return task;
+}
+
+// Kernels come here so rarely that only their registers matter.
+#ifdef __CUDA_ARCH__
+#define PROJECTOR_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define PROJECTOR_KEEP_LOOP
+#endif
+
+// Rounds as resampling does, so that both break a tie alike.
+GIMG_INLINE double projector_coordinate(const double map[3], double row, double column) {
+    return resample_add_product(resample_add_product(map[2], row, map[0]), column, map[1]);
+}
+
+typedef struct {
+    int64_t first;
+    double weight[RESAMPLE_MAX_TAPS];
+} projector_taps;
+
+GIMG_INLINE projector_taps projector_find_taps(gimg_interpolation interpolation, double at) {
+    const int taps = resample_tap_count(interpolation);
+    at += resample_rounding(taps);
+    const int64_t cell = (int64_t)at - (at < (double)(int64_t)at);
+    projector_taps found = {cell - resample_taps_before(taps), {1}};
+    if (interpolation == GIMG_LINEAR)
+        resample_weights(GIMG_LINEAR, at - (double)cell, found.weight);
+    if (interpolation == GIMG_KEYS)
+        resample_weights(GIMG_KEYS, at - (double)cell, found.weight);
+    return found;
+}
+
+// Zero outside the axis. Indexing the weights instead would take them out of a GPU's registers.
+GIMG_INLINE double projector_weight(const projector_taps *taps, int tap, int64_t size) {
+    const double *weight = taps->weight;
+    if ((uint64_t)(taps->first + tap) >= (uint64_t)size)
+        return 0;
+    return tap < 2 ? (tap == 0 ? weight[0] : weight[1]) : (tap == 2 ? weight[2] : weight[3]);
+}
+
+// One pixel of a rotated image. Backward, that image repeats a row of the sinogram. Callers pass
+// as constants whatever they know of the job.
+GIMG_INLINE double projector_term(const projector_task *task, gimg_interpolation interpolation,
+                                  gimg_dtype dtype, int64_t slice, int64_t row, int64_t column,
+                                  int64_t term) {
+    const gimg_projector_job *job = &task->setup.job;
+    const int64_t angle = job->backward ? term : row, height = job->height, width = job->width;
+    const int64_t start = job->backward ? slice * job->angles + angle : slice * height;
+    const gimg_rotation *rotation = &task->rotations[angle];
+    const double i = (double)(job->backward ? row : term), j = (double)column;
+    const projector_taps y =
+        projector_find_taps(interpolation, projector_coordinate(rotation->y, i, j));
+    const projector_taps x =
+        projector_find_taps(interpolation, projector_coordinate(rotation->x, i, j));
+    const int taps = resample_tap_count(interpolation);
+    double sum = 0;
+    PROJECTOR_KEEP_LOOP
+    for (int down = 0; down < taps; down++) {
+        const int64_t first = (start + (job->backward ? 0 : y.first + down)) * width + x.first;
+        PROJECTOR_KEEP_LOOP
+        for (int across = 0; across < taps; across++) {
+            const double weight =
+                projector_weight(&y, down, height) * projector_weight(&x, across, width);
+            if (weight != 0) // or it could spread a NaN
+                sum += weight * gimg_load(task->in, first + across, dtype);
+        }
+    }
+    return sum;
+}
+
+GIMG_INLINE void projector_store(const projector_task *task, int64_t slice, int64_t row,
+                                 int64_t column, double sum) {
+    const gimg_projector_job *job = &task->setup.job;
+    const int64_t index = (slice * task->setup.rows + row) * job->width + column;
+    const double addend = task->addend ? gimg_load(task->addend, index, job->out_dtype) : 0;
+    gimg_store(task->out, index, job->out_dtype, addend + job->factor * sum);
+}
+
+enum { PROJECT_TILE_WIDTH = 128 };
+// A staged tile has this many more pixels on each side. Of all pitches, this one gives a warp's
+// rotated patch the fewest bank conflicts.
+enum { PROJECT_HALO = 4, PROJECT_PITCH = 140 };
+
+GIMG_INLINE size_t project_tile_bytes(const projector_setup *setup) {
+    return (size_t)(setup->tile_height + 2 * PROJECT_HALO) * PROJECT_PITCH *
+           (4 << setup->in_double);
+}
+
+GIMG_EXTERN gimg_status projector_on_cpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status project_on_gpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status backproject_on_gpu(const void *setup, const gimg_buffers *buffers);

@@ -1,0 +1,59 @@
+#include "common/plan.h"
+#include "resample/projector.h"
+
+enum { CPU, RAYS, TILES, BACKWARD };
+static const gimg_algorithm algorithms[] = {
+    [CPU] = {"projector/cpu", projector_on_cpu},
+    [RAYS] = {"projector/rays", GIMG_LAUNCHER(project_on_gpu)},
+    [TILES] = {"projector/tiles", GIMG_LAUNCHER(project_on_gpu)},
+    [BACKWARD] = {"projector/backward", GIMG_LAUNCHER(backproject_on_gpu)},
+    {NULL, NULL},
+};
+
+enum { SHORTEST_TILED_RAY = 8, TALLEST_TILE = 128, MOST_TILE_BYTES = 80 << 10 };
+enum { MOST_SCRATCH_BYTES = 64 << 20 };
+
+static bool plan_tiles(projector_setup *setup, const gimg_target *target, gimg_plan *plan) {
+    const gimg_projector_job *job = &setup->job;
+    if (job->height < SHORTEST_TILED_RAY || gimg_max(job->height, job->width) > 1 << 24)
+        return false;
+    setup->tile_height = (int)gimg_min(TALLEST_TILE, job->height);
+    while ((int64_t)project_tile_bytes(setup) > gimg_min(MOST_TILE_BYTES, target->shared_bytes))
+        setup->tile_height = (setup->tile_height + 1) / 2;
+    setup->tiles_down = gimg_ceil_div(job->height, setup->tile_height);
+    setup->tiles_across = gimg_ceil_div(job->width, PROJECT_TILE_WIDTH);
+    const int64_t planes = setup->tiles_down + setup->tiles_across - 1;
+    const int64_t row_bytes = planes * job->width * (4 << setup->in_double);
+    const int64_t rows = MOST_SCRATCH_BYTES / row_bytes;
+    if (rows == 0)
+        return false;
+    setup->planes = (int)planes;
+    setup->batch_angles = gimg_ceil_div(job->angles, gimg_ceil_div(job->angles, rows));
+    setup->batch_slices = gimg_min(rows / setup->batch_angles, job->slices);
+    plan->scratch_bytes = gimg_round_up(setup->batch_slices * setup->batch_angles * row_bytes, 16);
+    return true;
+}
+
+static gimg_status plan_projector(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+    const gimg_projector_job *job = any_job;
+    projector_setup *setup = gimg_new_setup(plan, sizeof *setup);
+    if (!setup || !gimg_new_table(plan, job->angles * sizeof *job->rotations))
+        return GIMG_NO_HOST_MEMORY;
+    memcpy(plan->table, job->rotations, plan->table_bytes);
+    *setup = (projector_setup){
+        .job = *job,
+        .rows = job->backward ? job->height : job->angles,
+        .terms = job->backward ? job->angles : job->height,
+        .in_double = !gimg_fits_float(job->dtype) || job->out_dtype == GIMG_FLOAT64,
+        .batch_slices = job->slices,
+        .batch_angles = job->angles,
+    };
+    setup->job.rotations = NULL;
+    plan->algorithm = &algorithms[target->device == GIMG_HOST       ? CPU
+                                  : job->backward                   ? BACKWARD
+                                  : plan_tiles(setup, target, plan) ? TILES
+                                                                    : RAYS];
+    return GIMG_OK;
+}
+
+const gimg_operation gimg_projector = {plan_projector, algorithms};

@@ -1,0 +1,75 @@
+// The prefilter as an operation of its own.
+#include "common/convert.h"
+#include "common/plan.h"
+#include "resample/prefilter.h"
+
+typedef struct {
+    prefilter_setup prefilter;
+    gimg_dtype out_dtype; // of the result's parts
+    bool only_converts;   // so that 64-bit integers stay exact
+} filter_setup;
+
+static gimg_status convert_result(const filter_setup *setup, const gimg_buffers *buffers,
+                                  bool on_gpu) {
+    const gimg_conversion conversion = {
+        buffers->out, setup->only_converts ? buffers->in : buffers->scratch, setup->out_dtype,
+        setup->only_converts ? setup->prefilter.dtype : setup->prefilter.out_dtype,
+        setup->prefilter.count};
+    return on_gpu ? gimg_convert(&conversion, buffers->stream)
+                  : gimg_convert_on_cpu(&conversion, buffers->threads);
+}
+
+static gimg_status run_on_cpu(const void *any_setup, const gimg_buffers *buffers) {
+    const filter_setup *setup = any_setup;
+    if (setup->out_dtype == setup->prefilter.out_dtype)
+        return prefilter_on_cpu(&setup->prefilter, buffers->in, buffers->out, buffers->threads);
+    if (!setup->only_converts)
+        GIMG_TRY(
+            prefilter_on_cpu(&setup->prefilter, buffers->in, buffers->scratch, buffers->threads));
+    return convert_result(setup, buffers, false);
+}
+
+#ifdef GIMG_CUDA
+static gimg_status run_on_gpu(const void *any_setup, const gimg_buffers *buffers) {
+    const filter_setup *setup = any_setup;
+    if (setup->out_dtype == setup->prefilter.out_dtype)
+        return prefilter_on_gpu(&setup->prefilter, buffers->in, buffers->out, buffers->stream);
+    if (!setup->only_converts)
+        GIMG_TRY(
+            prefilter_on_gpu(&setup->prefilter, buffers->in, buffers->scratch, buffers->stream));
+    return convert_result(setup, buffers, true);
+}
+#endif
+
+static const gimg_algorithm algorithms[] = {
+    [PREFILTER_CPU] = {"prefilter/cpu", run_on_cpu},
+    [PREFILTER_STRIPS] = {"prefilter/strips", GIMG_LAUNCHER(run_on_gpu)},
+    [PREFILTER_SEGMENTS] = {"prefilter/segments", GIMG_LAUNCHER(run_on_gpu)},
+    [PREFILTER_COLUMNS] = {"prefilter/columns", GIMG_LAUNCHER(run_on_gpu)},
+    [PREFILTER_COPY] = {"prefilter/short", GIMG_LAUNCHER(run_on_gpu)},
+    {NULL, NULL},
+};
+
+static gimg_status plan_filter(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+    const gimg_prefilter_job *job = any_job;
+    filter_setup *setup = gimg_new_setup(plan, sizeof *setup);
+    if (!setup)
+        return GIMG_NO_HOST_MEMORY;
+    const bool converts = job->out_dtype < GIMG_FLOAT32;
+    prefilter_job coefficients = {.dtype = job->dtype,
+                                  .out_dtype = converts ? GIMG_FLOAT64 : job->out_dtype,
+                                  .shape = job->shape,
+                                  .order = job->order};
+    for (int axis = 0; axis < job->shape.ndim; axis++) {
+        coefficients.filtered[axis] = job->order > 1 && (job->axis < 0 || axis == job->axis);
+        coefficients.boundary[axis] = prefilter_boundary(job->border);
+    }
+    prefilter_plan(&coefficients, target, &setup->prefilter);
+    setup->out_dtype = gimg_part_dtype(job->out_dtype);
+    setup->only_converts = job->order < 2;
+    plan->scratch_bytes = converts && !setup->only_converts ? setup->prefilter.bytes : 0;
+    plan->algorithm = &algorithms[setup->prefilter.method];
+    return GIMG_OK;
+}
+
+const gimg_operation gimg_prefilter = {plan_filter, algorithms};
