@@ -59,5 +59,8 @@ GIMG_EXTERN gimg_status minplus_plan_chords(const gimg_minplus_job *job, const g
                                             double cost, minplus_flat *pass, gimg_plan *plan);
 
 typedef gimg_status minplus_flat_run(const minplus_flat *pass, const gimg_buffers *buffers);
-GIMG_EXTERN minplus_flat_run minplus_lines_on_cpu, minplus_chords_on_cpu, minplus_in_lines,
-    minplus_in_boxes, minplus_in_chords;
+GIMG_EXTERN minplus_flat_run minplus_lines_on_cpu;
+GIMG_EXTERN minplus_flat_run minplus_chords_on_cpu;
+GIMG_EXTERN minplus_flat_run minplus_in_lines;
+GIMG_EXTERN minplus_flat_run minplus_in_boxes;
+GIMG_EXTERN minplus_flat_run minplus_in_chords;

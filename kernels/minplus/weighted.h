@@ -110,5 +110,9 @@ GIMG_EXTERN gimg_status minplus_list_weights(const gimg_minplus_job *job, minplu
                                              gimg_plan *plan);
 
 typedef gimg_status minplus_weighted_run(const minplus_weighted *pass, const gimg_buffers *buffers);
-GIMG_EXTERN minplus_weighted_run minplus_on_cpu, minplus_in_patches, minplus_in_strips,
-    minplus_in_tiles, minplus_in_squares, minplus_in_repeats;
+GIMG_EXTERN minplus_weighted_run minplus_on_cpu;
+GIMG_EXTERN minplus_weighted_run minplus_in_patches;
+GIMG_EXTERN minplus_weighted_run minplus_in_strips;
+GIMG_EXTERN minplus_weighted_run minplus_in_tiles;
+GIMG_EXTERN minplus_weighted_run minplus_in_squares;
+GIMG_EXTERN minplus_weighted_run minplus_in_repeats;
