@@ -242,7 +242,7 @@ def test_zoom_rounds_the_shape_half_to_even(backend):
 
 @pytest.mark.parametrize("order", [1, 3])
 def test_a_far_coordinate_keeps_its_fraction(backend, rng, order):
-    line = noise(rng, 40_100, "float32")
+    line = noise(rng, 70_000, "float32")  # long enough for float32 coefficients
     check(backend, "affine_transform", line, [[1.0001]], 39_990.37, (100,), order=order)
     check(backend, "map_coordinates", line, [np.linspace(39_990, 40_090, 77)], order=order)
 

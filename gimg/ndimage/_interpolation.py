@@ -1,5 +1,6 @@
 """Resampling with B-splines of order 0 to 5."""
 
+import functools
 import math
 import warnings
 from typing import Any, SupportsIndex
@@ -157,16 +158,10 @@ def rotate(
     """
     input, shape = open_with_shape(input)
     y, x = plane = _check_plane(axes, len(shape))
-    cos, sin = _cos_and_sin(angle)
-    height, width = shape[y], shape[x]
     sizes = list(shape)
-    if reshape:
-        sizes[y] = int(abs(cos) * height + abs(sin) * width + 0.5)
-        sizes[x] = int(abs(sin) * height + abs(cos) * width + 0.5)
-    # NumPy may fuse this product's operations. It does the same for SciPy, so ties break alike.
-    turn = np.array(((cos, sin), (-sin, cos)))
-    down, right = (turn @ np.array(((sizes[y] - 1) / 2, (sizes[x] - 1) / 2))).tolist()
-    offsets = (height - 1) / 2 - down, (width - 1) / 2 - right
+    cos, sin, offsets, (sizes[y], sizes[x]) = _turn(
+        _check_angle(angle), shape[y], shape[x], bool(reshape)
+    )
     options = output, order, mode, cval, prefilter
     return _core._rotate(input, plane, cos, sin, offsets, sizes, options)
 
@@ -195,14 +190,32 @@ def _check_plane(axes: Any, ndim: int) -> tuple[int, int]:
     return (y, x) if y < x else (x, y)
 
 
-def _cos_and_sin(angle: Any) -> tuple[float, float]:
-    """Of degrees. Whole quarter turns are taken out first, which is exact."""
+def _check_angle(angle: Any) -> float:
     degrees = _on_host(angle, "angle")
     if not isinstance(degrees, (float, int, np.floating, np.integer)):
         raise TypeError(f"angle must be one real number, not {angle!r}")
     if not math.isfinite(degrees):
         raise ValueError(f"angle must be finite, not {angle!r}")
-    turned = abs(float(degrees)) % 360
+    return float(degrees)
+
+
+@functools.lru_cache(256)
+def _turn(
+    degrees: float, height: int, width: int, reshape: bool
+) -> tuple[float, float, tuple[float, float], tuple[int, int]]:
+    """The cosine, the sine, the offsets, and the shape of a plane of the result."""
+    cos, sin = _cos_and_sin(degrees)
+    rows = int(abs(cos) * height + abs(sin) * width + 0.5) if reshape else height
+    columns = int(abs(sin) * height + abs(cos) * width + 0.5) if reshape else width
+    # NumPy may fuse this product's operations. It does the same for SciPy, so ties break alike.
+    matrix = np.array(((cos, sin), (-sin, cos)))
+    down, right = (matrix @ np.array(((rows - 1) / 2, (columns - 1) / 2))).tolist()
+    return cos, sin, ((height - 1) / 2 - down, (width - 1) / 2 - right), (rows, columns)
+
+
+def _cos_and_sin(degrees: float) -> tuple[float, float]:
+    """Whole quarter turns are taken out first, which is exact."""
+    turned = abs(degrees) % 360
     quarters = (int(turned // 45) + 1) // 2
     rest = math.radians(turned - 90 * quarters)
     square, cos, sin = rest * rest, 0.0, 0.0

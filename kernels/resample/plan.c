@@ -127,12 +127,17 @@ static void plan_taps(const gimg_resample_job *job, resample_setup *setup) {
     }
 }
 
+// Listed coordinates are always summed in double, so double coefficients cost them nothing while
+// they stay in cache. The spline then meets float32 samples to the last bit, as SciPy's does.
+enum { FEW_COEFFICIENTS = 1 << 16 };
+
 static gimg_dtype coefficient_dtype(const gimg_resample_job *job, const resample_setup *setup) {
     const double fill =
         job->border == GIMG_BORDER_CONSTANT ? hypot(setup->fill[0], setup->fill[1]) : 0;
-    const bool narrow = gimg_fits_float(gimg_part_dtype(job->dtype)) &&
-                        gimg_fits_float(gimg_part_dtype(job->out_dtype)) &&
-                        (fill <= FLT_MAX || !isfinite(fill));
+    const bool narrow =
+        gimg_fits_float(gimg_part_dtype(job->dtype)) &&
+        gimg_fits_float(gimg_part_dtype(job->out_dtype)) && (fill <= FLT_MAX || !isfinite(fill)) &&
+        (job->map != GIMG_MAP_COORDINATES || gimg_count(&job->shape) > FEW_COEFFICIENTS);
     if (gimg_is_complex(job->dtype) || (fill != 0 && setup->fill[1] != 0))
         return narrow ? GIMG_COMPLEX64 : GIMG_COMPLEX128;
     return narrow ? GIMG_FLOAT32 : GIMG_FLOAT64;

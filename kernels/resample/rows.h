@@ -14,6 +14,7 @@ GIMG_INLINE bool resample_find_slot_taps(const resample_setup *setup, const resa
             return false;
         GIMG_UNROLL
         for (int tap = 0; tap < taps; tap++) {
+            // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the axis has `taps` taps
             found->offset[tap] = edge.offset[tap];
             found->weight[tap] = edge.weight[tap];
         }
