@@ -61,7 +61,7 @@ def deskew(shape: tuple[int, int, int], degrees: float, ratio: float) -> Workloa
     matrix = np.array(
         [[-ratio * cos, 0, ratio, 0], [-1, 0, 0, rows - 1], [0, -1, 0, columns - 1], [0, 0, 0, 1]]
     )
-    options = {"order": 1, "output": np.float32}
+    options: dict[str, Any] = {"order": 1, "output": np.float32}
     options["output_shape"] = (rows, columns, int(np.ceil(steps / ratio + rows * cos)))
     return Workload(
         volume,

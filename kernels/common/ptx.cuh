@@ -34,3 +34,16 @@ static __device__ __forceinline__ uint32_t multiply_add(uint32_t a, uint32_t b, 
     asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
     return result;
 }
+
+// The lesser of a + b and `least`, or `least` if the sum overflows. The sum is taken by multiplying
+// it by the grid's height, 1, as the unit that selects is the one that compares.
+static __device__ __forceinline__ uint64_t add_min_unless_overflow(uint64_t a, uint64_t b,
+                                                                   uint64_t least) {
+    uint32_t low = uint32_t(least), high = uint32_t(least >> 32);
+    const __uint128_t sum = __uint128_t(a) + b;
+    asm("{.reg .pred less; .reg .u32 one; setp.ne.u32 less, %4, 0; mov.u32 one, %%nctaid.y;"
+        "@less mul.lo.u32 %0, %2, one; @less mul.lo.u32 %1, %3, one;}"
+        : "+r"(low), "+r"(high)
+        : "r"(uint32_t(sum)), "r"(uint32_t(sum >> 32)), "r"(uint32_t(sum < least)));
+    return uint64_t(high) << 32 | low;
+}

@@ -2,13 +2,15 @@
 //
 // A thread keeps the minima of a 4 x 4 patch that lies on two of the axes, outer ones if it can.
 // Threads follow each other through memory along the rest, so they read straight from the array,
-// and 36 loads serve the 144 sums of a 3 x 3 square of taps.
+// and 36 loads serve the 144 sums of a 3 x 3 square of taps. If it can, a thread also marches along
+// a third axis with the minima of three patches, and each load then serves three times as many.
 #include "minplus/windows.cuh"
 
 namespace {
 
 constexpr int PATCH = MINPLUS_PATCH, TAPS = MINPLUS_PATCH_TAPS, READ = PATCH + TAPS - 1;
 constexpr int THREADS = 128;
+constexpr int64_t ENOUGH_THREADS = 1 << 18; // to fill a large GPU a few times
 
 struct Axis {
     int index; // in the stencil
@@ -20,14 +22,16 @@ struct Arguments {
     minplus_task task;
     gimg_divider by_patches[GIMG_MAX_AXES];
     int64_t patches;
-    Axis down, across, others[GIMG_MAX_AXES - 2];
+    Axis down, across, march, others[GIMG_MAX_AXES - 2];
+    int march_taps, march_before, march_length;
     int other_count;
     int steps_alike; // that share their offsets on the patch's axes
 };
 
-// A thread's position, by the stencil's axes, is in shared memory, as registers cannot be indexed.
+// A thread's position, by the stencil's axes from -1, is in shared memory, as registers cannot be
+// indexed.
 DEVICE_INLINE int64_t &position_on(int axis) {
-    return shared_memory<int64_t>()[axis * THREADS + threadIdx.x];
+    return shared_memory<int64_t>()[(axis + 1) * THREADS + threadIdx.x];
 }
 
 // What an axis adds to the index of a pixel `distance` from the thread's first. Negative if
@@ -36,86 +40,135 @@ DEVICE_INLINE int64_t offset_on(const Axis &axis, int distance) {
     return gimg_fold(position_on(axis.index) + distance, axis.size, axis.border) * axis.stride;
 }
 
-// Adds the steps that share their offsets on the patch's axes.
-template <class Sums, class Sum>
-DEVICE_INLINE void add_steps(Quad<Sum> (&best)[PATCH], const Arguments &args, const char *entry) {
+// Adds the steps that share their offsets on the patch's axes, in the plane `z` of the march. The
+// patch in best[i] meets it with its tap `i`, if that has a bit in `taps`.
+template <class Sums, class Sum, int DEPTH>
+DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &args,
+                             const char *entry, int z, unsigned taps) {
+    using Item = typename Sums::Item;
     const minplus_weighted &pass = args.task.pass;
-    const Sum outside = bit_cast<Sum>(pass.outside);
     const auto *step = reinterpret_cast<const minplus_patch_step *>(entry);
+    const int64_t plane = offset_on(args.march, z - args.march_before);
     int64_t rows[READ], columns[READ];
-    WindowRow<Sum, TAPS> pixels[READ]; // those beyond a border of the patch's axes keep this value
+    unsigned rows_outside = plane < 0 ? ~0U : 0, columns_outside = 0;
 #pragma unroll
     for (int i = 0; i < READ; i++) {
         rows[i] = offset_on(args.down, step->offset[args.down.index] + i);
         columns[i] = offset_on(args.across, step->offset[args.across.index] + i);
-#pragma unroll
-        for (Sum &pixel : pixels[i].at)
-            pixel = outside;
+        rows_outside |= unsigned(rows[i] < 0) << i;
+        columns_outside |= unsigned(columns[i] < 0) << i;
+        rows[i] = gimg_max(rows[i], 0);
+        columns[i] = gimg_max(columns[i], 0);
     }
-    Sum beyond = bit_cast<Sum>(pass.upper); // the least sum beyond a border of the other axes
-    for (int left = args.steps_alike; left > 0;
-         left--, entry += minplus_patch_step_bytes(sizeof(Sum))) {
+#pragma unroll 1
+    for (int left = args.steps_alike; left > 0; left--, entry += pass.step_bytes) {
         step = reinterpret_cast<const minplus_patch_step *>(entry);
-        Sum weights[TAPS * TAPS];
-#pragma unroll
-        for (int tap = 0; tap < TAPS * TAPS; tap++)
-            weights[tap] = reinterpret_cast<const Sum *>(step + 1)[tap];
-        int64_t index = 0, signs = 0;
-#pragma unroll
-        for (int other = 0; other < GIMG_MAX_AXES - 2 && other < args.other_count; other++) {
-            const Axis &axis = args.others[other];
-            const int64_t offset = offset_on(axis, step->offset[axis.index]);
-            index += offset;
-            signs |= offset;
+        int64_t index = gimg_max(plane, 0);
+        unsigned outside = rows_outside;
+#pragma unroll 1
+        for (const Axis *axis = args.others; axis < args.others + args.other_count; axis++) {
+            const int64_t offset = offset_on(*axis, step->offset[axis->index]);
+            index += gimg_max(offset, 0);
+            outside |= offset < 0 ? ~0U : 0;
         }
-        if (signs < 0) {
-#pragma unroll
-            for (Sum weight : weights)
-                beyond = Sums::add_min(outside, weight, beyond);
-            continue;
-        }
-        const auto *in = static_cast<const typename Sums::Item *>(args.task.in);
+        // All loads are made, at some address in the array, so that they are in flight together.
+        Item items[READ][READ];
 #pragma unroll
         for (int i = 0; i < READ * READ; i++)
-            if (rows[i / READ] >= 0 && columns[i % READ] >= 0)
-                pixels[i / READ].at[i % READ] =
-                    Sums::widen(pass, (in + index + rows[i / READ])[columns[i % READ]]);
-        add_square<Sums, TAPS>(best, weights, [&](int y) { return pixels[y]; });
-    }
+            items[i / READ][i % READ] = (static_cast<const Item *>(args.task.in) + index +
+                                         rows[i / READ])[columns[i % READ]];
+        WindowRow<Sum, TAPS> pixels[READ];
 #pragma unroll
-    for (int i = 0; i < PATCH * PATCH; i++)
-        best[i / PATCH].at[i % PATCH] = Sums::least(best[i / PATCH].at[i % PATCH], beyond);
+        for (int y = 0; y < READ; y++) {
+            const unsigned beyond = outside >> y & 1 ? ~0U : columns_outside;
+#pragma unroll
+            for (int x = 0; x < READ; x++)
+                pixels[y].at[x] =
+                    beyond >> x & 1 ? bit_cast<Sum>(pass.outside) : Sums::widen(pass, items[y][x]);
+        }
+#pragma unroll
+        for (int tap = 0; tap < DEPTH; tap++) {
+            if (!(taps >> tap & 1))
+                continue;
+            const auto *given =
+                reinterpret_cast<const Quad<Sum> *>(step + 1) + tap * MINPLUS_PATCH_SQUARE / 4;
+            Sum weights[TAPS * TAPS];
+#pragma unroll
+            for (int i = 0; i < TAPS * TAPS; i++) {
+                const Quad<Sum> quad = given[i / 4];
+                weights[i] = quad.at[i % 4];
+            }
+            add_square<Sums, TAPS>(best[tap], weights, [&](int y) { return pixels[y]; });
+        }
+    }
 }
 
-template <class Sums>
-__global__ void __launch_bounds__(THREADS) minplus_patches(ARGUMENTS Arguments args) {
-    using Sum = typename Sums::Sum;
-    const minplus_weighted &pass = args.task.pass;
-    int64_t rest = int64_t(blockIdx.x) * THREADS + threadIdx.x, first = 0;
-    if (rest >= args.patches)
-        return;
-#pragma unroll 1
-    for (int64_t axis = GIMG_X, stride = 1; axis >= 0; stride *= pass.stencil.size[axis--]) {
-        const int length = axis == args.down.index || axis == args.across.index ? PATCH : 1;
-        position_on(int(axis)) = gimg_split(&rest, &args.by_patches[axis]) * length;
-        first += position_on(int(axis)) * stride;
-    }
-
-    Quad<Sum> best[PATCH];
-    fill_quads(best, pass.upper);
-    for (int step = 0; step < pass.steps; step += args.steps_alike)
-        add_steps<Sums>(best, args,
-                        minplus_table(&args.task) + step * minplus_patch_step_bytes(sizeof(Sum)));
-    clip_quads<Sums>(pass, best);
-
+template <class Sums, class Sum>
+DEVICE_INLINE void store_patch(Quad<Sum> (&best)[PATCH], const Arguments &args, int64_t first) {
     const int height = int(gimg_min(args.down.size - position_on(args.down.index), PATCH)),
               width = int(gimg_min(args.across.size - position_on(args.across.index), PATCH));
     auto *out = static_cast<typename Sums::Item *>(args.task.out) + first;
+    clip_quads<Sums>(args.task.pass, best);
 #pragma unroll
     for (int i = 0; i < PATCH * PATCH; i++)
         if (i / PATCH < height && i % PATCH < width)
             out[i / PATCH * args.down.stride + i % PATCH * args.across.stride] =
-                Sums::narrow(pass, best[i / PATCH].at[i % PATCH]);
+                Sums::narrow(args.task.pass, best[i / PATCH].at[i % PATCH]);
+}
+
+template <class Sums>
+__global__ void __launch_bounds__(THREADS, sizeof(typename Sums::Sum) == 4 ? 3 : 2)
+    minplus_patches(ARGUMENTS Arguments args) {
+    using Sum = typename Sums::Sum;
+    constexpr int DEPTH = sizeof(Sum) == 4 ? TAPS : 1;
+    const minplus_weighted &pass = args.task.pass;
+    int64_t rest = int64_t(blockIdx.x) * THREADS + threadIdx.x, first = 0, stride = 1;
+    if (rest >= args.patches)
+        return;
+    position_on(-1) = 0;
+#pragma unroll 1
+    for (int axis = GIMG_X; axis >= pass.stencil.first_axis || axis >= args.down.index;
+         stride *= pass.stencil.size[axis--]) {
+        const int length = axis == args.down.index || axis == args.across.index ? PATCH
+                           : axis == args.march.index                           ? args.march_length
+                                                                                : 1;
+        position_on(axis) = gimg_split(&rest, &args.by_patches[axis]) * length;
+        first += position_on(axis) * stride;
+    }
+    const int length =
+        int(gimg_min(args.march.size - position_on(args.march.index), args.march_length));
+
+    Quad<Sum> best[DEPTH][PATCH];
+#pragma unroll
+    for (auto &patch : best)
+        fill_quads(patch, pass.upper);
+#pragma unroll 1
+    for (int z = 0; z < length + args.march_taps - 1; z++) {
+        unsigned taps = 0;
+#pragma unroll
+        for (int tap = 0; tap < DEPTH; tap++)
+            taps |= unsigned(tap < args.march_taps && unsigned(z - tap) < unsigned(length)) << tap;
+#pragma unroll 1
+        for (int step = 0; step < pass.steps; step += args.steps_alike)
+            add_steps<Sums>(best, args, minplus_table(&args.task) + step * pass.step_bytes, z,
+                            taps);
+        // Each patch moves up a place, and the one that has met its last tap is done.
+        Quad<Sum> done[PATCH];
+#pragma unroll
+        for (int i = 0; i < PATCH * PATCH; i++) {
+            Sum least = best[DEPTH - 1][i / PATCH].at[i % PATCH];
+#pragma unroll
+            for (int tap = DEPTH - 2; tap >= 0; tap--) {
+                const Sum moved = best[tap + 1][i / PATCH].at[i % PATCH] =
+                    best[tap][i / PATCH].at[i % PATCH];
+                least = tap == args.march_taps - 1 ? moved : least;
+            }
+            done[i / PATCH].at[i % PATCH] = least;
+        }
+        fill_quads(best[0], pass.upper);
+        if (z >= args.march_taps - 1)
+            store_patch<Sums>(done, args, first + (z - args.march_taps + 1) * args.march.stride);
+    }
 }
 
 } // namespace
@@ -125,23 +178,32 @@ gimg_status minplus_in_patches(const minplus_weighted *pass, const gimg_buffers 
     Arguments args = {};
     args.task = minplus_make_task(pass, buffers);
     args.patches = args.steps_alike = 1;
+    args.march = {-1, GIMG_BORDER_CONSTANT, 1, 0};
+    args.march_taps = args.march_length = 1;
     int64_t stride = 1;
     for (int index = GIMG_X; index >= 0; stride *= stencil.size[index--]) {
         const Axis axis = {index, stencil.border[index], stencil.size[index], stride};
-        const bool in_patch = index == pass->patch_axes[0] || index == pass->patch_axes[1];
-        if (in_patch) {
+        int length = 1;
+        if (index == pass->patch_axes[0] || index == pass->patch_axes[1]) {
             (index == pass->patch_axes[0] ? args.down : args.across) = axis;
+            length = PATCH;
+        } else if (index == pass->march_axis) {
+            const int64_t spare = stencil.pixels / (PATCH * PATCH * ENOUGH_THREADS);
+            args.march = axis;
+            args.march_taps = stencil.extent[index];
+            args.march_before = stencil.before[index];
+            length = args.march_length = int(minplus_even_part(axis.size, gimg_min(spare + 2, 32)));
         } else if (index >= stencil.first_axis) {
             args.others[args.other_count++] = axis;
             args.steps_alike *= stencil.extent[index];
         }
-        args.by_patches[index] = gimg_make_divider(gimg_ceil_div(axis.size, in_patch ? PATCH : 1));
+        args.by_patches[index] = gimg_make_divider(gimg_ceil_div(axis.size, length));
         args.patches *= args.by_patches[index].divisor;
     }
     return with_plain_sums(pass->dtype, [&](auto sums) {
         return launch(minplus_patches<decltype(sums)>,
                       {gimg_ceil_div(args.patches, THREADS), THREADS,
-                       sizeof(int64_t) * GIMG_MAX_AXES * THREADS},
+                       sizeof(int64_t) * (GIMG_MAX_AXES + 1) * THREADS},
                       buffers->stream, args);
     });
 }

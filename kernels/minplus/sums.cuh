@@ -1,6 +1,7 @@
 // The arithmetic of weighted passes in registers: a class for each way to hold a dtype's sums.
 #pragma once
 
+#include "common/ptx.cuh"
 #include "common/quads.cuh"
 #include "minplus/weighted.h"
 
@@ -31,9 +32,9 @@ struct SingleSums {
         return items;
     }
 
-    // For floats, this prefers a number to NaN.
+    // Skips a NaN in `a`.
     static DEVICE_INLINE Sum least(Sum a, Sum b) {
-        if constexpr (sizeof(Sum) > 8)
+        if constexpr (sizeof(Sum) >= 8)
             return a < b ? a : b;
         else
             return min(a, b);
@@ -43,7 +44,7 @@ struct SingleSums {
         return pixel + weight;
     }
     static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
-        return least(pixel + weight, best);
+        return Derived::least(pixel + weight, best);
     }
 
     static DEVICE_INLINE Sum at_least(Sum sum, Sum lower) {
@@ -76,6 +77,13 @@ struct FloatSums : SingleSums<FloatSums<Item, Sum>, Item, Sum> {
     }
     static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Sum sum) {
         return to_bits(sum * Sum(pass.negate ? -1 : 1));
+    }
+    // Skips a NaN in either. For doubles, min() takes twice the instructions.
+    static DEVICE_INLINE Sum least(Sum a, Sum b) {
+        if constexpr (sizeof(Sum) == 8)
+            return (a < b) | (b != b) ? a : b;
+        else
+            return min(a, b);
     }
     static DEVICE_INLINE Sum rounded(Sum sum) { return from_bits(to_bits(sum)); }
 };
@@ -139,8 +147,7 @@ struct LiftedSums : SingleSums<LiftedSums, uint64_t, uint64_t> {
         return (sum - pass.lift) ^ pass.flip;
     }
     static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
-        const __uint128_t sum = __uint128_t(pixel) + weight;
-        return Sum(sum) < best && sum >> 64 == 0 ? Sum(sum) : best;
+        return add_min_unless_overflow(pixel, weight, best);
     }
 };
 

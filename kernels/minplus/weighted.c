@@ -1,8 +1,9 @@
 // Chooses how a weighted pass runs.
 #include "minplus/weighted.h"
 
-// Measured costs for each pixel, in taps: of bringing it on chip, and of one tap in a patch.
-static const double STAGING = 10, PATCH_TAP = 1.8;
+// Measured costs for each pixel, in taps.
+static const double STAGING = 20; // of one plane of a window
+static const double PATCH_TAP = 2.5, MARCHING_TAP = 1.4, PATCH_SETUP = 60;
 
 static bool has_long_integers(const gimg_minplus_job *job) {
     return gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) == 8;
@@ -48,7 +49,13 @@ static double choose_patch_axes(minplus_weighted *pass) {
             pass->patch_axes[1] = second;
         }
     }
-    return least * PATCH_TAP * stencil->taps;
+    // Wider sums leave no registers for marching.
+    pass->march_axis = -1;
+    for (int axis = GIMG_Y; axis >= 0 && gimg_fits_float(pass->dtype); axis--)
+        if (axis != pass->patch_axes[0] && axis != pass->patch_axes[1] &&
+            stencil->extent[axis] > 1 && stencil->extent[axis] <= MINPLUS_PATCH_TAPS)
+            pass->march_axis = axis;
+    return least * (pass->march_axis < 0 ? PATCH_TAP : MARCHING_TAP) * stencil->taps + PATCH_SETUP;
 }
 
 static bool choose_repeats(const gimg_minplus_job *job, minplus_weighted *pass) {
@@ -83,7 +90,7 @@ static bool choose_squares(minplus_weighted *pass) {
     const int taps = side * side * (planes > 1 ? side : 1);
     gimg_tiling cubes;
     if (!gimg_fits_float(pass->dtype) || planes != extent[0] || side > (planes > 1 ? 5 : 7) ||
-        taps > stencil->taps + planes * STAGING)
+        taps > stencil->taps + planes * STAGING / 2)
         return false;
     if (planes > 1) {
         if (waste(stencil->size[GIMG_Z], MINPLUS_CUBE_DEPTH(side)) > 2 ||
@@ -95,8 +102,15 @@ static bool choose_squares(minplus_weighted *pass) {
     return true;
 }
 
+static double tap_cost(minplus_sum sum) {
+    static const double costs[] = {
+        [MINPLUS_PAIRS] = 0.5, [MINPLUS_INT32] = 1,  [MINPLUS_FLOAT] = 1,
+        [MINPLUS_DOUBLE] = 3,  [MINPLUS_UINT64] = 5, [MINPLUS_INT128] = 10};
+    return costs[sum];
+}
+
 // The cost of tiles, or infinity if they cannot be used.
-static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
+static double size_tiles(const gimg_minplus_job *job, minplus_sum sum, minplus_weighted *pass) {
     const gimg_stencil *stencil = &pass->stencil;
     if (!gimg_make_tiling(stencil, 1, MINPLUS_TILE_HEIGHT, &pass->tiling) ||
         (has_long_integers(job) && !lift_weights(job, pass)))
@@ -106,14 +120,7 @@ static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
         (int)minplus_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
     return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
            waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
-           (stencil->taps + STAGING * minplus_planes(stencil));
-}
-
-static double tap_cost(minplus_sum sum) {
-    static const double costs[] = {
-        [MINPLUS_PAIRS] = 0.5, [MINPLUS_INT32] = 1,  [MINPLUS_FLOAT] = 1,
-        [MINPLUS_DOUBLE] = 3,  [MINPLUS_UINT64] = 5, [MINPLUS_INT128] = 10};
-    return costs[sum];
+           (tap_cost(sum) * stencil->taps + STAGING * minplus_planes(stencil));
 }
 
 double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *target,
@@ -132,11 +139,12 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
     const minplus_sum tile_sum = gimg_item_size(job->dtype) == 1 ? MINPLUS_PAIRS
                                  : has_long_integers(job)        ? MINPLUS_UINT64
                                                                  : pass->sum;
-    const double tiles = tap_cost(tile_sum) * size_tiles(job, pass);
+    double tiles = size_tiles(job, tile_sum, pass);
+    const bool in_squares = tiles < INFINITY && choose_squares(pass);
+    tiles *= in_squares ? 0.7 : 1;
     const double strips = tap_cost(pass->sum) * waste(stencil->size[GIMG_X], MINPLUS_STRIP) * rows *
-                          (width + STAGING) * 1.2;
-    // However few the taps, a patch's scattered loads and stores are slow.
-    const double patches = tap_cost(pass->sum) * (choose_patch_axes(pass) + 8 * STAGING);
+                          (width + STAGING);
+    const double patches = tap_cost(pass->sum) * choose_patch_axes(pass);
     if (fmin(strips, patches) < tiles) {
         pass->method = strips < patches ? MINPLUS_STRIPS : MINPLUS_PATCHES;
         pass->lift = 0;
@@ -144,7 +152,7 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
     }
     pass->sum = tile_sum;
     pass->method = choose_repeats(job, pass) ? MINPLUS_REPEATS
-                   : choose_squares(pass)    ? MINPLUS_SQUARES
+                   : in_squares              ? MINPLUS_SQUARES
                                              : MINPLUS_TILES;
     return tiles;
 }

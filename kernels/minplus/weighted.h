@@ -31,8 +31,9 @@ enum {
     MINPLUS_PIECE_SIDE = 36, // of the part of a window whose pixels a tile stages at once
     MINPLUS_CUBE_HEIGHT = 16,
     MINPLUS_STRIP = 2048,
-    MINPLUS_PATCH = 4,      // outputs on each of two axes
-    MINPLUS_PATCH_TAPS = 3, // likewise
+    MINPLUS_PATCH = 4,         // outputs on each of two axes
+    MINPLUS_PATCH_TAPS = 3,    // likewise
+    MINPLUS_PATCH_SQUARE = 12, // weights, in whole quads
     MINPLUS_REGION_WIDTH = 128,
     MINPLUS_REGION_WARPS = 16,
     MINPLUS_MOST_MARGIN = 8, // of a region, which each iteration in it uses up some of
@@ -41,15 +42,11 @@ enum {
 #define MINPLUS_CUBE_DEPTH(side) ((side) == 3 ? 8 : 4)
 #define MINPLUS_REGION_ROWS(sum_size) (32 / (int)(sum_size)) // of one warp
 
-// In a table, this is followed by the square of weights that it places.
+// In a table, this is followed by the squares of weights that it places, each MINPLUS_PATCH_SQUARE
+// long.
 typedef struct __attribute__((aligned(16))) {
     int offset[GIMG_MAX_AXES]; // of the first tap, from the output pixel
 } minplus_patch_step;
-
-GIMG_INLINE size_t minplus_patch_step_bytes(size_t sum_size) {
-    return sizeof(minplus_patch_step) +
-           (sum_size * MINPLUS_PATCH_TAPS * MINPLUS_PATCH_TAPS + 15) / 16 * 16;
-}
 
 // The table's form depends on the method:
 //   CPU, strips        a weight per tap, then `steps` gimg_runs from `runs_offset`
@@ -74,6 +71,8 @@ typedef struct {
     int steps;
     size_t runs_offset;
     int patch_axes[2];
+    int march_axis; // that a patch moves along, or -1
+    size_t step_bytes;
     gimg_tiling tiling;
     int piece_height, piece_quads;
     int side;    // of a square or cube

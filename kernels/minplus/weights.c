@@ -9,20 +9,23 @@ static size_t sum_size(minplus_sum sum) {
 }
 
 // NaN gives the value that never wins.
-static minplus_value make_value(minplus_sum sum, gimg_number number) {
+static minplus_value make_value(const minplus_weighted *pass, gimg_number number) {
     minplus_value value = {.as_int128 = 0};
-    switch (sum) {
+    switch (pass->sum) {
     case MINPLUS_PAIRS:
-        value.as_int32 = (int32_t)((uint16_t)(isnan(number) ? 1 << 12 : (int)number) * 0x10001U);
+        value.as_int32 =
+            (int32_t)((uint16_t)(isnan(number) ? 1 << 12 : (int)(double)number) * 0x10001U);
         break;
     case MINPLUS_INT32:
-        value.as_int32 = isnan(number) ? 1 << 20 : (int32_t)number;
+        value.as_int32 = isnan(number) ? 1 << 20 : (int32_t)(double)number;
         break;
     case MINPLUS_FLOAT:
         value.as_float = isnan(number) ? NAN : (float)number;
         break;
     case MINPLUS_DOUBLE:
-        value.as_double = isnan(number) ? NAN : (double)number;
+        value.as_double = !isnan(number)                 ? (double)number
+                          : gimg_is_integer(pass->dtype) ? 0x1p40
+                                                         : NAN;
         break;
     case MINPLUS_UINT64:
         value.as_uint64 = number < 0x1p64L ? (uint64_t)number : UINT64_MAX;
@@ -49,10 +52,10 @@ static void set_limits(const gimg_minplus_job *job, minplus_weighted *pass) {
                       upper = as_entered(pass, job->take_max ? job->lower : job->upper),
                       outside = as_entered(pass, job->fill);
     pass->flip = !job->take_max ? sign : job->dtype == GIMG_BOOL ? 1 : ~sign;
-    pass->lower = make_value(pass->sum, lower + pass->lift);
-    pass->upper = make_value(pass->sum, upper + pass->lift);
-    pass->outside = make_value(pass->sum, outside);
-    pass->skip = make_value(pass->sum, NAN);
+    pass->lower = make_value(pass, lower + pass->lift);
+    pass->upper = make_value(pass, upper + pass->lift);
+    pass->outside = make_value(pass, outside);
+    pass->skip = make_value(pass, NAN);
     pass->has_negatives = !gimg_is_integer(job->dtype) && signbit(outside) && !isnan(outside);
     for (int tap = 0; tap < pass->stencil.taps; tap++)
         pass->has_negatives |= job->weights[tap] < 0;
@@ -67,8 +70,7 @@ static char *new_table(minplus_weighted *pass, gimg_plan *plan, size_t bytes) {
 
 static void put_weight(const minplus_weighted *pass, char *weights, size_t index,
                        gimg_number weight) {
-    minplus_value value =
-        weight == INFINITY ? pass->skip : make_value(pass->sum, weight + pass->lift);
+    minplus_value value = weight == INFINITY ? pass->skip : make_value(pass, weight + pass->lift);
     memcpy(weights + index * sum_size(pass->sum), &value, sum_size(pass->sum));
 }
 
@@ -99,28 +101,35 @@ static gimg_status list_patch_steps(const gimg_number *weights, minplus_weighted
     const gimg_stencil *stencil = &pass->stencil;
     const int down = pass->patch_axes[0], across = pass->patch_axes[1];
     const int height = stencil->extent[down], width = stencil->extent[across];
-    const int others = stencil->taps / height / width, columns = (int)gimg_ceil_div(width, SIDE);
-    const size_t step_bytes = minplus_patch_step_bytes(sum_size(pass->sum));
+    const int march = pass->march_axis, depth = march < 0 ? 1 : stencil->extent[march];
+    const int others = stencil->taps / height / width / depth,
+              columns = (int)gimg_ceil_div(width, SIDE);
+    pass->step_bytes =
+        sizeof(minplus_patch_step) + sum_size(pass->sum) * depth * MINPLUS_PATCH_SQUARE;
     pass->steps = others * columns * (int)gimg_ceil_div(height, SIDE);
-    char *table = new_table(pass, plan, pass->steps * step_bytes);
+    char *table = new_table(pass, plan, pass->steps * pass->step_bytes);
     for (int index = 0; table && index < pass->steps; index++) {
-        minplus_patch_step *step = (minplus_patch_step *)(table + index * step_bytes);
+        minplus_patch_step *step = (minplus_patch_step *)(table + index * pass->step_bytes);
         const int top = index / others / columns * SIDE, left = index / others % columns * SIDE;
         int strides[GIMG_MAX_AXES], first = 0;
         for (int axis = GIMG_X, rest = index % others, stride = 1; axis >= 0; axis--) {
-            int at = axis == down ? top : axis == across ? left : rest % stencil->extent[axis];
-            rest /= axis == down || axis == across ? 1 : stencil->extent[axis];
+            const int digits =
+                axis == down || axis == across || axis == march ? 1 : stencil->extent[axis];
+            const int at = axis == down ? top : axis == across ? left : rest % digits;
+            rest /= digits;
             step->offset[axis] = at - stencil->before[axis];
             first += at * stride;
             strides[axis] = stride;
             stride *= stencil->extent[axis];
         }
-        for (int y = 0; y < SIDE; y++)
-            for (int x = 0; x < SIDE; x++)
-                put_weight(pass, (char *)(step + 1), y * SIDE + x,
-                           top + y < height && left + x < width
-                               ? weights[first + y * strides[down] + x * strides[across]]
-                               : INFINITY);
+        for (int tap = 0; tap < depth * SIDE * SIDE; tap++) {
+            const int z = tap / SIDE / SIDE, y = tap / SIDE % SIDE, x = tap % SIDE;
+            put_weight(pass, (char *)(step + 1), z * MINPLUS_PATCH_SQUARE + y * SIDE + x,
+                       top + y < height && left + x < width
+                           ? weights[first + (z ? z * strides[march] : 0) + y * strides[down] +
+                                     x * strides[across]]
+                           : INFINITY);
+        }
     }
     return table ? GIMG_OK : GIMG_NO_HOST_MEMORY;
 }

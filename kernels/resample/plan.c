@@ -194,30 +194,19 @@ static void plan_axes(const gimg_resample_job *job, const gimg_shape *stored,
 
 // The algorithm ---------------------------------------------------------------------------------
 
-// Tiles are this much faster than single items, for each output that they have room for.
-enum { TOLERABLE_WASTE = 8 };
-
-static bool plan_tiles(const gimg_resample_job *job, resample_setup *setup) {
-    if (setup->ndim != 2 || setup->out_shape.ndim != 2 || setup->map == GIMG_MAP_COORDINATES ||
-        setup->interpolation > GIMG_LINEAR || job->beyond != GIMG_BEYOND_BORDER ||
-        !gimg_fits_float(setup->dtype) || !gimg_fits_float(setup->out_dtype))
-        return false;
-    const int64_t *in = job->shape.size, *out = setup->out_shape.size;
-    if (gimg_max(gimg_max(in[0], in[1]), gimg_max(out[0], out[1])) > INT32_MAX / 2)
-        return false;
-    int64_t down = gimg_ceil_div(out[0], RESAMPLE_TILE_HEIGHT),
-            across = gimg_ceil_div(out[1], RESAMPLE_TILE_WIDTH);
-    setup->by_tiles_down = gimg_make_divider(down);
-    setup->by_tiles_across = gimg_make_divider(across);
-    setup->tiles = job->matrix_count * down * across;
-    // A fill that is copied, never blended, must not be rounded twice.
-    setup->tile_fill = (float)(setup->interpolation == GIMG_NEAREST
-                                   ? gimg_load(&setup->fill_item, 0, setup->out_dtype)
-                                   : setup->fill[0]);
-    setup->tile_lowest = (float)gimg_lowest(setup->out_dtype);
-    setup->tile_highest = (float)gimg_highest(setup->out_dtype);
-    return setup->tiles <= INT32_MAX && setup->tiles * RESAMPLE_TILE_HEIGHT * RESAMPLE_TILE_WIDTH <=
-                                            TOLERABLE_WASTE * setup->outputs;
+static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
+                       resample_setup *setup) {
+    bool is_live[GIMG_MAX_AXES], any = false;
+    for (int axis = 0; axis < setup->ndim; axis++) {
+        is_live[axis] = setup->interpolation == GIMG_NEAREST
+                            ? !job->apart[axis] && !maps_to_samples(job, setup, axis, INFINITY)
+                            : setup->axes[axis].taps > 1;
+        is_live[axis] |= !any && axis == setup->ndim - 1;
+        any |= is_live[axis];
+    }
+    return resample_plan_tiles(setup, is_live,
+                               setup->matrix_is_inline ? setup->matrix : job->matrices,
+                               job->matrix_count, target->shared_bytes);
 }
 
 static gimg_status plan_resample(const void *any_job, const gimg_target *target, gimg_plan *plan) {
@@ -246,9 +235,9 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
     plan_coefficients(job, target, whole);
     plan_axes(job, whole->has_coefficients ? &whole->prefilter.shape : &job->shape, setup);
     plan->scratch_bytes = whole->prefilter.bytes;
-    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU
-                                  : plan_tiles(job, setup)    ? TILES
-                                                              : ITEMS];
+    plan->algorithm = &algorithms[target->device == GIMG_HOST      ? CPU
+                                  : plan_tiles(job, target, setup) ? TILES
+                                                                   : ITEMS];
     return GIMG_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "common/border.h"
 #include "common/divider.h"
 #include "common/items.h"
+#include "resample/tiles.h"
 #include "resample/weights.h"
 
 // An axis of the array that is sampled: the input, or its spline coefficients.
@@ -41,9 +42,7 @@ typedef struct {
     double matrix[GIMG_MAX_AXES * (GIMG_MAX_AXES + 1)];
     gimg_scale scales[GIMG_MAX_AXES];
 
-    gimg_divider by_tiles_down, by_tiles_across;
-    int64_t tiles;
-    float tile_fill, tile_lowest, tile_highest; // the last two: of an integer out_dtype
+    resample_tiling tiling;
 } resample_setup;
 
 typedef struct {
@@ -95,7 +94,11 @@ GIMG_INLINE gimg_scale resample_scale(const resample_task *task, int axis) {
                                setup->matrix[axis * (setup->ndim + 1) + setup->ndim]);
 }
 
-enum { RESAMPLE_TILE_HEIGHT = 64, RESAMPLE_TILE_WIDTH = 64 };
+// Sets the tiling, or fails if single items would be faster. `matrices` is null if they are on the
+// device.
+GIMG_EXTERN bool resample_plan_tiles(resample_setup *setup, const bool is_live[],
+                                     const double *matrices, int64_t matrix_count,
+                                     int shared_bytes);
 
 GIMG_EXTERN gimg_status resample_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status resample_by_item(const void *setup, const gimg_buffers *buffers);

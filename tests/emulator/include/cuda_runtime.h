@@ -96,6 +96,9 @@ T atomicAdd(T *address, T value) {
     return (*address += value) - value;
 }
 
+inline float __fdividef(float a, float b) {
+    return a / b;
+}
 inline int __popc(unsigned word) {
     return __builtin_popcount(word);
 }

@@ -9,3 +9,6 @@ inline uint32_t spread_lane_signs(uint32_t word) {
 inline uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c) {
     return a * b + c;
 }
+inline uint64_t add_min_unless_overflow(uint64_t a, uint64_t b, uint64_t least) {
+    return a + b >= a && a + b < least ? a + b : least;
+}

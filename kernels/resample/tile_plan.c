@@ -1,0 +1,227 @@
+// Chooses the shape of resampling's tiles, by a rough count of instructions.
+#include "resample/resample.h"
+
+enum {
+    MOST_SIZE = INT32_MAX / 2,
+    SAMPLED_MATRICES = 16,
+    USUAL_BYTES = 44 << 10, // four blocks then leave a multiprocessor some cache
+    MOST_BYTES = 110 << 10,
+    MAPPING_BYTES = 2 << 10,
+};
+
+typedef struct {
+    const resample_setup *setup;
+    const bool *is_live;
+    int most_capacity;
+    // The size of each matrix entry, for a few of the matrices. Zero if they are on the device.
+    int matrices;
+    double slopes[SAMPLED_MATRICES][GIMG_MAX_AXES][GIMG_MAX_AXES];
+} tile_search;
+
+// How far a tile's coordinates differ on an axis. A matrix on the device is taken for any rotation.
+static double span_of(const tile_search *search, const resample_tiling *tiling, int axis) {
+    double reach[3], most = 0;
+    for (int i = 0; i < 3; i++) {
+        const int out_axis = tiling->out_axes[i];
+        reach[i] = out_axis < 0 ? 0
+                                : (double)gimg_min(1 << tiling->bits[i],
+                                                   search->setup->out_shape.size[out_axis]) -
+                                      1;
+    }
+    if (search->matrices == 0)
+        return sqrt(reach[0] * reach[0] + reach[1] * reach[1] + reach[2] * reach[2]);
+    for (int matrix = 0; matrix < search->matrices; matrix++) {
+        double span = 0;
+        for (int i = 0; i < 3; i++)
+            span += reach[i] > 0 ? reach[i] * search->slopes[matrix][axis][tiling->out_axes[i]] : 0;
+        most = span > most ? span : most;
+    }
+    return most;
+}
+
+// Sets the slots and the capacity. Returns the cost of staging a box, or infinity.
+static double place_slots(const tile_search *search, resample_tiling *tiling) {
+    const resample_setup *setup = search->setup;
+    const int last = setup->ndim - 1, taps = resample_tap_count(setup->interpolation);
+    int sides[RESAMPLE_BOX_AXES] = {1, 1, 1}, slot = RESAMPLE_BOX_AXES;
+    tiling->slot_count = RESAMPLE_BOX_AXES;
+    tiling->slot_axes[0] = tiling->slot_axes[1] = -1;
+    for (int live = 1; live >= 0; live--) {
+        for (int axis = last; axis >= 0; axis--) {
+            if (search->is_live[axis] != live)
+                continue;
+            const double span = span_of(search, tiling, axis);
+            if (!live && span == 0 && axis != last) {
+                tiling->slot_axes[tiling->slot_count++] = axis;
+                continue;
+            }
+            if (slot == 0 || !(span < 1000))
+                return INFINITY;
+            tiling->slot_axes[--slot] = axis;
+            sides[slot] = resample_box_side((int)(span + 1e-3), taps, live, axis == last);
+            tiling->loaded[2] = axis == last ? slot : tiling->loaded[2];
+        }
+    }
+    const int one = (tiling->loaded[2] + 1) % 3, other = (tiling->loaded[2] + 2) % 3;
+    tiling->loaded[0] = sides[one] > sides[other] ? one : other;
+    tiling->loaded[1] = sides[one] > sides[other] ? other : one;
+
+    // Some room beyond the least lets a tile pad its rows against bank conflicts.
+    const int64_t least = (int64_t)sides[0] * (sides[1] * (sides[2] | 1) + 31);
+    const int64_t padded =
+        (int64_t)sides[0] * (sides[1] * (gimg_round_up(sides[2] - 1, 32) + 1) + 31);
+    if (least > search->most_capacity ||
+        sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > 4 * RESAMPLE_THREADS)
+        return INFINITY;
+    tiling->capacity =
+        (int)gimg_max(least, gimg_min(padded, gimg_min(USUAL_BYTES / 4, search->most_capacity)));
+    const double rows = (double)sides[one] * sides[other];
+    return rows * (5.0 * sides[tiling->loaded[2]] + 30);
+}
+
+static double sum_cost(const resample_setup *setup, int live) {
+    double taps = 1;
+    for (int axis = 0; axis < live; axis++)
+        taps *= resample_tap_count(setup->interpolation);
+    return 15 + 5 * taps;
+}
+
+// For each output.
+static double cost_of(const tile_search *search, resample_tiling *tiling) {
+    double tiles = 1;
+    const gimg_shape *shape = &search->setup->out_shape;
+    for (int i = 0; i < 3; i++) {
+        const int64_t size = tiling->out_axes[i] < 0 ? 1 : shape->size[tiling->out_axes[i]];
+        if (tiling->bits[i] > 0 && (1 << tiling->bits[i]) >= 2 * size)
+            return INFINITY;
+        tiles *= (double)(((size - 1) >> tiling->bits[i]) + 1) / (double)size;
+    }
+    const int outputs = (int)gimg_max(1 << (tiling->bits[0] + tiling->bits[1] + tiling->bits[2]),
+                                      4 * RESAMPLE_THREADS);
+    // Short rows are stored in parts of cache lines, unless the next row follows on.
+    const int64_t width = 1 << tiling->bits[2];
+    const double storing = width >= shape->size[shape->ndim - 1] ? 0 : 200 / (double)width;
+    const double staging = place_slots(search, tiling);
+    return tiles *
+           (200 * RESAMPLE_THREADS + staging +
+            outputs * (sum_cost(search->setup, tiling->live) + storing)) *
+           (tiling->capacity > USUAL_BYTES / 4 ? 1.3 : 1);
+}
+
+static void try_sizes(const tile_search *search, resample_tiling tiling, resample_tiling *best,
+                      double *least) {
+    enum { THREAD_BITS = 8 };
+    for (int last = 0; last <= THREAD_BITS; last++) {
+        if (last < 4 && 1 << last < search->setup->out_shape.size[tiling.out_axes[2]])
+            continue;
+        for (int middle = 0; middle <= (tiling.out_axes[1] < 0 ? 0 : THREAD_BITS - last);
+             middle++) {
+            for (int steps = 2; steps <= RESAMPLE_STEP_BITS; steps++) {
+                tiling.bits[0] = (int)gimg_min(THREAD_BITS - last - middle + steps, THREAD_BITS);
+                tiling.bits[1] = middle;
+                tiling.bits[2] = last;
+                const double cost = cost_of(search, &tiling);
+                if (cost < *least) {
+                    *least = cost;
+                    *best = tiling;
+                }
+            }
+        }
+    }
+}
+
+// Besides the last axis, a tile spans those that move the most live coordinates, or the next ones.
+static void choose_out_axes(const tile_search *search, int chosen[2]) {
+    const resample_setup *setup = search->setup;
+    int scores[2] = {0, 0};
+    chosen[0] = chosen[1] = -1;
+    for (int out_axis = setup->out_shape.ndim - 2; out_axis >= 0; out_axis--) {
+        int score = setup->out_shape.size[out_axis] > 1;
+        for (int axis = 0; score && axis < setup->ndim; axis++)
+            score += search->is_live[axis] && search->slopes[0][axis][out_axis] != 0;
+        const int place = score > scores[0] ? 0 : 1;
+        if (score <= scores[1])
+            continue;
+        scores[1] = scores[0];
+        chosen[1] = chosen[0];
+        scores[place] = score;
+        chosen[place] = out_axis;
+    }
+}
+
+static bool choose_dtypes(const resample_setup *setup, resample_tiling *tiling) {
+    const bool copies = setup->interpolation == GIMG_NEAREST;
+    const bool as_bits = copies && setup->dtype == setup->out_dtype && setup->out_item_size == 4;
+    tiling->dtype = as_bits ? GIMG_FLOAT32 : setup->dtype;
+    tiling->out_dtype = as_bits ? GIMG_FLOAT32 : setup->out_dtype;
+    if (!gimg_fits_float(tiling->dtype) || !gimg_fits_float(tiling->out_dtype))
+        return false;
+    // A fill that is copied, never blended, must not be rounded twice.
+    tiling->fill =
+        (float)(copies ? gimg_load(&setup->fill_item, 0, tiling->out_dtype) : setup->fill[0]);
+    if (as_bits)
+        memcpy(&tiling->fill, &setup->fill_item, sizeof tiling->fill);
+    tiling->lowest = (float)gimg_lowest(tiling->out_dtype);
+    tiling->highest = (float)gimg_highest(tiling->out_dtype);
+    return true;
+}
+
+bool resample_plan_tiles(resample_setup *setup, const bool is_live[], const double *matrices,
+                         int64_t matrix_count, int shared_bytes) {
+    const int ndim = setup->ndim, columns = setup->out_shape.ndim;
+    resample_tiling tiling = {.out_axes[2] = columns - 1};
+    if (setup->map == GIMG_MAP_COORDINATES || ndim == 0 || columns == 0 ||
+        !choose_dtypes(setup, &tiling))
+        return false;
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
+        if ((axis < ndim && (setup->axes[axis].size == 0 || setup->axes[axis].size > MOST_SIZE)) ||
+            (axis < columns && setup->out_shape.size[axis] > MOST_SIZE))
+            return false;
+        tiling.live += axis < ndim && is_live[axis];
+    }
+
+    tile_search search;
+    search.setup = setup;
+    search.is_live = is_live;
+    search.most_capacity = (int)(gimg_min(shared_bytes, MOST_BYTES) - MAPPING_BYTES) / 4;
+    search.matrices = matrices ? (int)gimg_min(matrix_count, SAMPLED_MATRICES) : 0;
+    memset(search.slopes[0], 0, sizeof search.slopes[0]);
+    for (int sample = 0; sample < search.matrices; sample++) {
+        const double *matrix = matrices + sample * (matrix_count - 1) /
+                                              gimg_max(search.matrices - 1, 1) * (ndim + 1) *
+                                              (columns + 1);
+        for (int entry = 0; entry < ndim * columns; entry++)
+            search.slopes[sample][entry / columns][entry % columns] =
+                fabs(matrix[entry + entry / columns]);
+    }
+
+    // A thread for each output costs about this much, and wastes nothing.
+    double least = 150 + 3 * sum_cost(setup, tiling.live);
+    int chosen[2];
+    choose_out_axes(&search, chosen);
+    resample_tiling best = {.slot_count = 0};
+    for (int turn = 0; turn < 2 && chosen[turn] >= 0; turn++) {
+        tiling.out_axes[0] = chosen[turn];
+        tiling.out_axes[1] = chosen[1 - turn];
+        try_sizes(&search, tiling, &best, &least);
+    }
+    if (best.slot_count == 0)
+        return false;
+
+    best.tiles = matrix_count;
+    for (int64_t axis = columns - 1, stride = 1; axis >= 0;
+         stride *= setup->out_shape.size[axis--]) {
+        int side = 1;
+        for (int i = 0; i < 3; i++) {
+            side <<= best.out_axes[i] == axis ? best.bits[i] : 0;
+            best.out_strides[i] = best.out_axes[i] == axis ? stride : best.out_strides[i];
+        }
+        best.by_tiles[axis] = gimg_make_divider(gimg_ceil_div(setup->out_shape.size[axis], side));
+        best.tiles *= best.by_tiles[axis].divisor;
+    }
+    // Matrices that were not sampled may need a larger box.
+    if (matrix_count > SAMPLED_MATRICES)
+        best.capacity = (int)gimg_min(best.capacity + best.capacity / 8, search.most_capacity);
+    setup->tiling = best;
+    return best.tiles <= INT32_MAX;
+}
