@@ -27,13 +27,12 @@ def check(backend, array, kernel, niter=1, periodic=False, lower=None, upper=Non
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-@pytest.mark.parametrize("extent", [(2, 3), (3, 3), (5, 5), (7, 7), (2, 9)])
+@pytest.mark.parametrize("extent", [(2, 3), (4, 4), (5, 5), (6, 6), (7, 7), (2, 9)])
 def test_tiles_around_their_size(backend, rng, dtype, extent):
     for shape in SHAPES:
         array, periodic = noise(rng, shape, dtype, 0.05), rng.random(2) < 0.5
         check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
-        is_square = max(extent) < 8 and dtype != "float64"
-        backend.assert_ran("minplus/squares" if is_square else "minplus/tiles")
+        backend.assert_ran("minplus/squares" if max(extent) < 8 else "minplus/tiles")
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "float16", "float32"])
@@ -53,6 +52,7 @@ def test_floats_that_are_mostly_positive(backend, rng, extent):
     kernel[..., 0, :] = np.inf
     for upper in None, -0.5:
         check(backend, array, kernel, upper=upper)
+    check(backend, array[..., 18:23, 148:153], kernel)
     check(backend, array, kernel - 50)
 
 
@@ -65,16 +65,18 @@ def test_a_ball(backend, rng, dtype):
     backend.assert_ran("minplus/tiles")
 
 
-@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
 @pytest.mark.parametrize("minimum", [True, False])
-def test_long_integers_near_their_extremes(backend, rng, dtype, minimum):
-    array, kernel = noise(rng, (32, 64), dtype, 0.9), random_kernel(rng, (2, 3), dtype)
+def test_wide_integers_near_their_extremes(backend, rng, dtype, minimum):
+    array, kernel = noise(rng, (32, 64), dtype, 0.9), random_kernel(rng, (2, 9), dtype)
     lower, upper = np.sort(noise(rng, 2, dtype)).tolist()
     check(backend, array, abs(kernel) if minimum else -abs(kernel), minimum=minimum)
     backend.assert_ran("minplus/tiles")
     check(backend, array, kernel, periodic=True, minimum=minimum)
     backend.assert_ran("minplus/tiles")
     check(backend, array, kernel, minimum=minimum)
+    check(backend, array, random_kernel(rng, (4, 4), dtype), periodic=True, minimum=minimum)
+    backend.assert_ran("minplus/squares")
     for limits in (lower, upper), (array.max(), None), (None, array.min()):
         check(backend, array, kernel, 1, True, *limits, minimum)
 
@@ -85,14 +87,17 @@ def test_long_integers_near_their_extremes(backend, rng, dtype, minimum):
 def test_several_iterations_in_one_pass(backend, rng, dtype, kind):
     extent = (3, 3) if kind == "mirrored" else tuple(map(int, kind.split("x")))
     kernel = random_kernel(rng, extent, dtype) // 4
+    if dtype == "int32":  # with a negative weight, it goes an iteration at a time
+        kernel = abs(kernel)
     if kind == "mirrored":
         kernel = np.pad(kernel[:2, :2], (0, 1), "reflect")
     for shape, niter in ((124, 120), 2), ((2, 90, 111), 9), ((127, 221), 3):
         array, periodic = noise(rng, shape, dtype, 0.05), rng.random(len(shape)) < 0.5
         limits = np.sort(noise(rng, 2, dtype)).tolist() if niter == 2 else (None, None)
         weights = kernel.reshape((1,) * (len(shape) - 2) + extent)
-        check(backend, array, weights, niter, periodic, *limits, minimum=niter != 3)
-    if kind != "5x4" or dtype not in ("int32", "float64"):
+        sign = -1 if niter == 3 else 1
+        check(backend, array, sign * weights, niter, periodic, *limits, minimum=sign > 0)
+    if kind != "5x4" or dtype != "float64":
         backend.assert_ran("minplus/repeats")
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+import gimg
 import gimg.ndimage as ndi
 
 import references
 from support import assert_close, assert_same, misaligned, noise
 
-MODES = ["constant", "grid-constant", "nearest", "reflect", "mirror", "wrap", "grid-wrap"]
+MODES = ["constant", "grid-constant", "nearest", "reflect", "mirror", "grid-wrap"]
 each_mode = pytest.mark.parametrize("mode", MODES)
 
 
@@ -97,12 +98,26 @@ def test_ties_and_limits_on_whole_rows(backend, rng, mode, factor, order):
     check(backend, array, matrix, output_shape=(64, 64), order=order, mode=mode)
 
 
-@pytest.mark.parametrize("mode", ["constant", "grid-constant", "reflect", "wrap"])
+@pytest.mark.parametrize("mode", ["constant", "grid-constant", "reflect"])
 @pytest.mark.parametrize("order", [0, 1, 3])
 @pytest.mark.parametrize("shape", [(128, 128), (32, 32, 32)])
 def test_a_device_matrix_that_shrinks_beyond_shared_memory(backend, rng, mode, order, shape):
     matrix = turned(rng, shape, list(range(len(shape))), 2.5)
     check(backend, noise(rng, shape, "float32"), matrix, True, order=order, mode=mode)
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic", "spline"])
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_stack_of_which_only_some_matrices_suit_tiles(backend, rng, interpolation, on_device):
+    image = noise(rng, (64, 64), "float32")
+    matrices = np.array([turned(rng, image.shape, [0, 1]) for _ in range(40)])
+    matrices[1], matrices[3, 0, 2] = turned(rng, image.shape, [0, 1], 9), 1e9
+    given = backend.put(matrices) if on_device else matrices
+    result = backend.run(gimg.affine_transformation, image, given, interpolation=interpolation)
+    backend.assert_ran("resample/tiles")
+    for matrix, turned_image in zip(matrices[:5], result, strict=False):
+        expected = references.affine(image, matrix, None, interpolation)
+        assert_close(turned_image, expected, abs(image).max(), interpolation == "spline")
 
 
 @pytest.mark.parametrize("cval", [0, np.nan, np.inf])

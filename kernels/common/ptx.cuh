@@ -47,3 +47,26 @@ static __device__ __forceinline__ uint64_t add_min_unless_overflow(uint64_t a, u
         : "r"(uint32_t(sum)), "r"(uint32_t(sum >> 32)), "r"(uint32_t(sum < least)));
     return uint64_t(high) << 32 | low;
 }
+
+// Steps in unrolled loops. Given plain sums, the compiler keeps each multiple of the step in
+// registers of its own.
+template <class Byte>
+static __device__ __forceinline__ void step_global_pointer(Byte *&pointer, int64_t bytes) {
+    asm("add.s64 %0, %0, %1;" : "+l"(pointer) : "l"(bytes));
+    __builtin_assume(__isGlobal(pointer));
+}
+
+static __device__ __forceinline__ void step_fixed_point(int &whole, uint32_t &fraction,
+                                                        int64_t step) {
+    asm("add.cc.u32 %1, %1, %2; addc.s32 %0, %0, %3;"
+        : "+r"(whole), "+r"(fraction)
+        : "r"(uint32_t(step)), "r"(int(step >> 32)));
+}
+
+// row + index * size, in one instruction on the multiplier if the compiler does not know the size.
+static __device__ __forceinline__ const void *index_global_row(const void *row, int index,
+                                                               int size) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(row) : "r"(index), "r"(size));
+    __builtin_assume(__isGlobal(row));
+    return row;
+}

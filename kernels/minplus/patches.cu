@@ -24,7 +24,7 @@ struct Arguments {
     int64_t patches;
     Axis down, across, march, others[GIMG_MAX_AXES - 2];
     int march_taps, march_before, march_length;
-    int other_count;
+    int other_count, item_size;
     int steps_alike; // that share their offsets on the patch's axes
 };
 
@@ -49,16 +49,17 @@ DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &a
     const minplus_weighted &pass = args.task.pass;
     const auto *step = reinterpret_cast<const minplus_patch_step *>(entry);
     const int64_t plane = offset_on(args.march, z - args.march_before);
-    int64_t rows[READ], columns[READ];
+    int64_t rows[READ];
+    int columns[READ];
     unsigned rows_outside = plane < 0 ? ~0U : 0, columns_outside = 0;
 #pragma unroll
     for (int i = 0; i < READ; i++) {
         rows[i] = offset_on(args.down, step->offset[args.down.index] + i);
-        columns[i] = offset_on(args.across, step->offset[args.across.index] + i);
+        const int64_t column = offset_on(args.across, step->offset[args.across.index] + i);
         rows_outside |= unsigned(rows[i] < 0) << i;
-        columns_outside |= unsigned(columns[i] < 0) << i;
+        columns_outside |= unsigned(column < 0) << i;
         rows[i] = gimg_max(rows[i], 0);
-        columns[i] = gimg_max(columns[i], 0);
+        columns[i] = int(gimg_max(column, 0));
     }
 #pragma unroll 1
     for (int left = args.steps_alike; left > 0; left--, entry += pass.step_bytes) {
@@ -75,8 +76,9 @@ DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &a
         Item items[READ][READ];
 #pragma unroll
         for (int i = 0; i < READ * READ; i++)
-            items[i / READ][i % READ] = (static_cast<const Item *>(args.task.in) + index +
-                                         rows[i / READ])[columns[i % READ]];
+            items[i / READ][i % READ] = *static_cast<const Item *>(
+                index_global_row(static_cast<const Item *>(args.task.in) + index + rows[i / READ],
+                                 columns[i % READ], args.item_size));
         WindowRow<Sum, TAPS> pixels[READ];
 #pragma unroll
         for (int y = 0; y < READ; y++) {
@@ -86,20 +88,28 @@ DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &a
                 pixels[y].at[x] =
                     beyond >> x & 1 ? bit_cast<Sum>(pass.outside) : Sums::widen(pass, items[y][x]);
         }
+        SignWatch<Sums> watch;
 #pragma unroll
-        for (int tap = 0; tap < DEPTH; tap++) {
-            if (!(taps >> tap & 1))
-                continue;
-            const auto *given =
-                reinterpret_cast<const Quad<Sum> *>(step + 1) + tap * MINPLUS_PATCH_SQUARE / 4;
-            Sum weights[TAPS * TAPS];
+        for (int i = 0; i < READ * READ; i++)
+            watch.note(pixels[i / READ].at[i % READ]);
+        watch.keep(pass);
+        watch.with_fastest_sums([&](auto sums) {
 #pragma unroll
-            for (int i = 0; i < TAPS * TAPS; i++) {
-                const Quad<Sum> quad = given[i / 4];
-                weights[i] = quad.at[i % 4];
+            for (int tap = 0; tap < DEPTH; tap++) {
+                if (!(taps >> tap & 1))
+                    continue;
+                const auto *given =
+                    reinterpret_cast<const Quad<Sum> *>(step + 1) + tap * MINPLUS_PATCH_SQUARE / 4;
+                Sum weights[TAPS * TAPS];
+#pragma unroll
+                for (int i = 0; i < TAPS * TAPS; i++) {
+                    const Quad<Sum> quad = given[i / 4];
+                    weights[i] = quad.at[i % 4];
+                }
+                add_square<decltype(sums), TAPS>(best[tap], weights,
+                                                 [&](int y) { return pixels[y]; });
             }
-            add_square<Sums, TAPS>(best[tap], weights, [&](int y) { return pixels[y]; });
-        }
+        });
     }
 }
 
@@ -127,7 +137,8 @@ __global__ void __launch_bounds__(THREADS, sizeof(typename Sums::Sum) == 4 ? 3 :
         return;
     position_on(-1) = 0;
 #pragma unroll 1
-    for (int axis = GIMG_X; axis >= pass.stencil.first_axis || axis >= args.down.index;
+    for (int axis = GIMG_X;
+         axis >= min(pass.stencil.first_axis, min(args.down.index, args.across.index));
          stride *= pass.stencil.size[axis--]) {
         const int length = axis == args.down.index || axis == args.across.index ? PATCH
                            : axis == args.march.index                           ? args.march_length
@@ -179,6 +190,7 @@ gimg_status minplus_in_patches(const minplus_weighted *pass, const gimg_buffers 
     args.task = minplus_make_task(pass, buffers);
     args.patches = args.steps_alike = 1;
     args.march = {-1, GIMG_BORDER_CONSTANT, 1, 0};
+    args.item_size = gimg_item_size(pass->dtype);
     args.march_taps = args.march_length = 1;
     int64_t stride = 1;
     for (int index = GIMG_X; index >= 0; stride *= stencil.size[index--]) {

@@ -204,7 +204,7 @@ gimg_status minplus_in_repeats(const minplus_weighted *pass, const gimg_buffers 
         args.regions = int(pass->stencil.pixels / height / width * args.by_down.divisor *
                            args.by_across.divisor);
         void (*kernel)(Arguments) = nullptr; // the planner asks for no other than these
-        if constexpr (!std::is_same_v<Sums, LiftedSums>)
+        if constexpr (!std::is_same_v<Sums, LiftedSums<uint64_t>>)
             kernel = is_mirrored<Sum>(*pass) ? minplus_repeats<Sums, 1, true>
                                              : minplus_repeats<Sums, 1, false>;
         if constexpr (sizeof(Sum) == 4)

@@ -3,10 +3,9 @@
 
 namespace {
 
-constexpr int ROWS = 4; // of one thread
-
-template <int WINDOW_SIDE, bool IS_CUBE>
+template <class Sum, int WINDOW_SIDE, bool IS_CUBE>
 struct Shape {
+    static constexpr int ROWS = ROWS_OF<Sum>;
     static constexpr int SIDE = WINDOW_SIDE, PLANES = IS_CUBE ? SIDE : 1;
     static constexpr int DEPTH = IS_CUBE ? MINPLUS_CUBE_DEPTH(SIDE) : 1;
     static constexpr int HEIGHT = IS_CUBE ? MINPLUS_CUBE_HEIGHT : MINPLUS_TILE_HEIGHT;
@@ -21,7 +20,7 @@ struct Shape {
 template <class Sums, class Shape>
 __global__ void __launch_bounds__(Shape::THREADS) minplus_squares(ARGUMENTS minplus_task task) {
     using Sum = typename Sums::Sum;
-    constexpr int SIDE = Shape::SIDE, BATCH = 6;
+    constexpr int SIDE = Shape::SIDE, ROWS = Shape::ROWS, BATCH = ROWS * 3 / 2;
     constexpr Box box = Shape::box();
     const minplus_weighted &pass = task.pass;
     const gimg_tiling &tiling = pass.tiling;
@@ -75,13 +74,14 @@ __global__ void __launch_bounds__(Shape::THREADS) minplus_squares(ARGUMENTS minp
     }
 }
 
-template <class Sums, class Shape>
+template <class Sums, int SIDE, bool IS_CUBE = false>
 gimg_status launch_squares(const minplus_weighted *pass, const gimg_buffers *buffers) {
-    constexpr Box box = Shape::box();
-    const Grid grid = {gimg_ceil_div(pass->tiling.tiles, Sums::LANES), Shape::THREADS,
+    using Chosen = Shape<typename Sums::Sum, SIDE, IS_CUBE>;
+    constexpr Box box = Chosen::box();
+    const Grid grid = {gimg_ceil_div(pass->tiling.tiles, Sums::LANES), Chosen::THREADS,
                        box.rows() * box.quads * sizeof(Quad<typename Sums::Sum>) +
                            box.map_bytes(Sums::LANES)};
-    return launch(minplus_squares<Sums, Shape>, grid, buffers->stream,
+    return launch(minplus_squares<Sums, Chosen>, grid, buffers->stream,
                   minplus_make_task(pass, buffers));
 }
 
@@ -90,14 +90,16 @@ gimg_status launch_squares(const minplus_weighted *pass, const gimg_buffers *buf
 gimg_status minplus_in_squares(const minplus_weighted *pass, const gimg_buffers *buffers) {
     return with_tile_sums(pass->dtype, [&](auto sums) -> gimg_status {
         using Sums = decltype(sums);
-        if constexpr (sizeof(typename Sums::Sum) > 4)
-            return cudaErrorInvalidConfiguration;
-        else if (minplus_planes(&pass->stencil) > 1)
-            return (pass->side == 3 ? launch_squares<Sums, Shape<3, true>>
-                                    : launch_squares<Sums, Shape<5, true>>)(pass, buffers);
-        else
-            return (pass->side == 3   ? launch_squares<Sums, Shape<3, false>>
-                    : pass->side == 5 ? launch_squares<Sums, Shape<5, false>>
-                                      : launch_squares<Sums, Shape<7, false>>)(pass, buffers);
+        if constexpr (sizeof(typename Sums::Sum) == 4) {
+            if (minplus_planes(&pass->stencil) > 1)
+                return (pass->side == 3 ? launch_squares<Sums, 3, true>
+                                        : launch_squares<Sums, 5, true>)(pass, buffers);
+        } else if (pass->side % 2 == 0) {
+            return (pass->side == 4 ? launch_squares<Sums, 4> : launch_squares<Sums, 6>)(pass,
+                                                                                         buffers);
+        }
+        return (pass->side == 3   ? launch_squares<Sums, 3>
+                : pass->side == 5 ? launch_squares<Sums, 5>
+                                  : launch_squares<Sums, 7>)(pass, buffers);
     });
 }

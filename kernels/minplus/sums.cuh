@@ -97,19 +97,29 @@ struct PositiveSums : Float32Sums {
     }
 };
 
-// Finds out, while a block stages its pixels, whether it can use PositiveSums.
+// Finds out, as pixels are loaded, whether they can use PositiveSums.
 template <class Sums, bool WORTH_IT = true>
 struct SignWatch {
     static constexpr bool WATCHES = WORTH_IT && std::is_same_v<Sums, Float32Sums>;
     uint32_t signs = 0;
 
+    DEVICE_INLINE void note(typename Sums::Sum pixel) {
+        if constexpr (WATCHES)
+            signs |= bit_cast<uint32_t>(pixel);
+    }
+
     template <class Items>
     DEVICE_INLINE auto from_items(const minplus_weighted &pass, const Items &items) {
         const auto sums = Sums::from_items(pass, items);
-        if constexpr (WATCHES)
-            signs |= gimg_bits_of_float(sums.at[0]) | gimg_bits_of_float(sums.at[1]) |
-                     gimg_bits_of_float(sums.at[2]) | gimg_bits_of_float(sums.at[3]);
+#pragma unroll
+        for (auto sum : sums.at)
+            note(sum);
         return sums;
+    }
+
+    // For pixels that one thread alone reads.
+    DEVICE_INLINE void keep(const minplus_weighted &pass) {
+        signs = pass.has_negatives || signs >> 31;
     }
 
     // Serves as the barrier after staging.
@@ -139,15 +149,21 @@ struct IntegerSums : SingleSums<IntegerSums<Item, Sum>, Item, Sum> {
     }
 };
 
-struct LiftedSums : SingleSums<LiftedSums, uint64_t, uint64_t> {
-    static DEVICE_INLINE Sum widen(const minplus_weighted &pass, Item item) {
-        return item ^ pass.flip;
+// In the items' own width, as no weight is negative.
+template <class Item>
+struct LiftedSums : SingleSums<LiftedSums<Item>, Item, Item> {
+    static DEVICE_INLINE Item widen(const minplus_weighted &pass, Item item) {
+        return item ^ Item(pass.flip);
     }
-    static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Sum sum) {
-        return (sum - pass.lift) ^ pass.flip;
+    static DEVICE_INLINE Item narrow(const minplus_weighted &pass, Item sum) {
+        return (sum - Item(pass.lift)) ^ Item(pass.flip);
     }
-    static DEVICE_INLINE Sum add_min(Sum pixel, Sum weight, Sum best) {
-        return add_min_unless_overflow(pixel, weight, best);
+    static DEVICE_INLINE Item add(Item pixel, Item weight) { return min(pixel, ~weight) + weight; }
+    static DEVICE_INLINE Item add_min(Item pixel, Item weight, Item best) {
+        if constexpr (sizeof(Item) == 8)
+            return add_min_unless_overflow(pixel, weight, best);
+        else
+            return min(add(pixel, weight), best);
     }
 };
 
@@ -203,16 +219,15 @@ DEVICE_INLINE void clip_quads(const minplus_weighted &pass, Quad<Sum> (&quads)[R
         quads[i / 4].at[i % 4] = Sums::at_least(quads[i / 4].at[i % 4], bit_cast<Sum>(pass.lower));
 }
 
-// Calls `work` with the class for a dtype, of which a method chooses those for the narrowest and
-// the widest integers.
-template <class ByteSums, class LongSums, class Work>
+// Calls `work` with the class for a dtype. A method chooses those for integers of 1, 4 and 8 bytes.
+template <class Sums8, class Sums32, class Sums64, class Work>
 gimg_status with_sums(gimg_dtype dtype, Work work) {
     const int size = gimg_item_size(dtype);
     if (gimg_is_integer(dtype))
-        return size == 1   ? work(ByteSums())
+        return size == 1   ? work(Sums8())
                : size == 2 ? work(IntegerSums<uint16_t, int32_t>())
-               : size == 4 ? work(IntegerSums<uint32_t, double>())
-                           : work(LongSums());
+               : size == 4 ? work(Sums32())
+                           : work(Sums64());
     return size == 2   ? work(FloatSums<uint16_t, float>())
            : size == 4 ? work(Float32Sums())
                        : work(FloatSums<uint64_t, double>());
@@ -220,10 +235,11 @@ gimg_status with_sums(gimg_dtype dtype, Work work) {
 
 template <class Work>
 gimg_status with_tile_sums(gimg_dtype dtype, Work work) {
-    return with_sums<PairedSums, LiftedSums>(dtype, work);
+    return with_sums<PairedSums, LiftedSums<uint32_t>, LiftedSums<uint64_t>>(dtype, work);
 }
 
 template <class Work>
 gimg_status with_plain_sums(gimg_dtype dtype, Work work) {
-    return with_sums<IntegerSums<uint8_t, int32_t>, IntegerSums<uint64_t, __int128>>(dtype, work);
+    return with_sums<IntegerSums<uint8_t, int32_t>, IntegerSums<uint32_t, double>,
+                     IntegerSums<uint64_t, __int128>>(dtype, work);
 }

@@ -7,9 +7,8 @@
 
 namespace {
 
-constexpr int ROWS = 4; // of one thread
-constexpr int THREADS = MINPLUS_TILE_HEIGHT / ROWS * QUADS_ACROSS;
-constexpr int BATCH = 6; // rows of loads in flight
+template <class Sum>
+constexpr int THREADS_OF = MINPLUS_TILE_HEIGHT / ROWS_OF<Sum> *QUADS_ACROSS;
 
 // The rows of a quad of columns from the first to the last that has a tap.
 struct Span {
@@ -21,7 +20,7 @@ __host__ __device__ Box box_for(const minplus_weighted &pass) {
     return {1, MINPLUS_TILE_HEIGHT + pass.piece_height - 1, QUADS_ACROSS + (width + 2) / 4};
 }
 
-template <int COLUMNS, class Sums, class Sum>
+template <int COLUMNS, class Sums, class Sum, int ROWS>
 DEVICE_INLINE void add_columns(Quad<Sum> (&best)[ROWS], const Quad<Sum> *pixels, int pitch,
                                const Quad<Sum> *weights, int height) {
     Quad<Sum> held[ROWS][2];
@@ -75,8 +74,11 @@ DEVICE_INLINE Span copy_weights(Quad<Sum> *to, const Quad<Sum> *from, int rows, 
 }
 
 template <class Sums>
-__global__ void __launch_bounds__(THREADS) minplus_tiles(ARGUMENTS minplus_task task) {
+__global__ void __launch_bounds__(THREADS_OF<typename Sums::Sum>,
+                                  sizeof(typename Sums::Sum) == 4 ? 5 : 3)
+    minplus_tiles(ARGUMENTS minplus_task task) {
     using Sum = typename Sums::Sum;
+    constexpr int ROWS = ROWS_OF<Sum>, THREADS = THREADS_OF<Sum>;
     const minplus_weighted &pass = task.pass;
     const int height = pass.stencil.extent[GIMG_Y], width = pass.stencil.extent[GIMG_X];
     const int y = int(threadIdx.x) / QUADS_ACROSS * ROWS;
@@ -107,9 +109,10 @@ __global__ void __launch_bounds__(THREADS) minplus_tiles(ARGUMENTS minplus_task 
         for (int lane = 0; lane < Sums::LANES; lane++)
             corners[lane] = locate_piece(pass.stencil, tile_corner(lane), plane, top, left);
         SignWatch<Sums> watch;
-        stage_box<THREADS, BATCH>(staged, maps, static_cast<const typename Sums::Item *>(task.in),
-                                  pass.tiling, corners, box, bit_cast<Sum>(pass.outside),
-                                  [&](const auto &items) { return watch.from_items(pass, items); });
+        stage_box<THREADS, ROWS * 3 / 2>(
+            staged, maps, static_cast<const typename Sums::Item *>(task.in), pass.tiling, corners,
+            box, bit_cast<Sum>(pass.outside),
+            [&](const auto &items) { return watch.from_items(pass, items); });
         watch.share(pass);
 
         watch.with_fastest_sums([&](auto sums) {
@@ -157,7 +160,8 @@ gimg_status minplus_in_tiles(const minplus_weighted *pass, const gimg_buffers *b
         using Sums = decltype(sums);
         const Box box = box_for(*pass);
         const size_t quads = box.height * box.quads + pass->piece_height * pass->piece_quads;
-        const Grid grid = {gimg_ceil_div(pass->tiling.tiles, Sums::LANES), THREADS,
+        const Grid grid = {gimg_ceil_div(pass->tiling.tiles, Sums::LANES),
+                           THREADS_OF<typename Sums::Sum>,
                            quads * sizeof(Quad<typename Sums::Sum>) + box.map_bytes(Sums::LANES) +
                                pass->piece_quads * sizeof(Span)};
         return launch(minplus_tiles<Sums>, grid, buffers->stream, minplus_make_task(pass, buffers));

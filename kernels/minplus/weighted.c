@@ -9,6 +9,15 @@ static bool has_long_integers(const gimg_minplus_job *job) {
     return gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) == 8;
 }
 
+// The narrowest type that serves, for the methods that work on tiles.
+static minplus_sum tile_sum(const gimg_minplus_job *job) {
+    static const minplus_sum by_size[] = {
+        [1] = MINPLUS_PAIRS, [2] = MINPLUS_INT32, [4] = MINPLUS_UINT32, [8] = MINPLUS_UINT64};
+    return gimg_is_integer(job->dtype)   ? by_size[gimg_item_size(job->dtype)]
+           : gimg_fits_float(job->dtype) ? MINPLUS_FLOAT
+                                         : MINPLUS_DOUBLE;
+}
+
 static minplus_sum plain_sum(const gimg_minplus_job *job, bool on_host) {
     return has_long_integers(job)                    ? MINPLUS_INT128
            : !gimg_fits_float(job->dtype)            ? MINPLUS_DOUBLE
@@ -16,7 +25,7 @@ static minplus_sum plain_sum(const gimg_minplus_job *job, bool on_host) {
                                                      : MINPLUS_FLOAT;
 }
 
-// Lifts the weights of 64-bit integers until none is negative. The lowest one's tap then never
+// Lifts the weights of wide integers until none is negative. The lowest one's tap then never
 // overflows, so no sum that does can be the least, provided that tap is always there.
 static bool lift_weights(const gimg_minplus_job *job, minplus_weighted *pass) {
     gimg_number lift = 0;
@@ -40,9 +49,14 @@ static double choose_patch_axes(minplus_weighted *pass) {
     for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
         costs[axis] = waste(stencil->size[axis], MINPLUS_PATCH) *
                       waste(stencil->extent[axis], MINPLUS_PATCH_TAPS) * (axis == GIMG_X ? 2 : 1);
-    for (int first = 0; first < GIMG_X; first++) {
-        for (int second = first + 1; second <= GIMG_X; second++) {
-            if (costs[first] * costs[second] >= least)
+    int64_t spans[GIMG_MAX_AXES + 1] = {[GIMG_MAX_AXES] = 1};
+    for (int axis = GIMG_X; axis >= 0; axis--)
+        spans[axis] = spans[axis + 1] * stencil->size[axis];
+    for (int first = 0; first < GIMG_MAX_AXES; first++) {
+        for (int second = 0; second < GIMG_MAX_AXES; second++) {
+            // Offsets across a patch have 32 bits.
+            if (second == first || costs[first] * costs[second] >= least ||
+                (stencil->size[second] > 1 && spans[second] > INT32_MAX))
                 continue;
             least = costs[first] * costs[second];
             pass->patch_axes[0] = first;
@@ -60,7 +74,7 @@ static double choose_patch_axes(minplus_weighted *pass) {
 
 static bool choose_repeats(const gimg_minplus_job *job, minplus_weighted *pass) {
     const gimg_stencil *stencil = &pass->stencil;
-    const int sum_size = gimg_fits_float(job->dtype) ? 4 : 8;
+    const int sum_size = (int)gimg_max(gimg_item_size(job->dtype), 4);
     int reach = 1;
     for (int axis = GIMG_Y; axis <= GIMG_X; axis++) {
         int after = stencil->extent[axis] - 1 - stencil->before[axis];
@@ -71,8 +85,8 @@ static bool choose_repeats(const gimg_minplus_job *job, minplus_weighted *pass) 
             return false;
     }
     const int64_t height = (int64_t)MINPLUS_REGION_WARPS * MINPLUS_REGION_ROWS(sum_size);
-    if (job->iterations < 2 || has_long_integers(job) || minplus_planes(stencil) > 1 ||
-        reach > 8 / sum_size ||
+    if (job->iterations < 2 || pass->lift > 0 || has_long_integers(job) ||
+        minplus_planes(stencil) > 1 || reach > 8 / sum_size ||
         waste(stencil->size[GIMG_Y], height - 2 * MINPLUS_MOST_MARGIN) *
                 waste(stencil->size[GIMG_X], MINPLUS_REGION_WIDTH - 2 * MINPLUS_MOST_MARGIN) >
             2.5)
@@ -86,11 +100,13 @@ static bool choose_repeats(const gimg_minplus_job *job, minplus_weighted *pass) 
 static bool choose_squares(minplus_weighted *pass) {
     const gimg_stencil *stencil = &pass->stencil;
     const int *extent = &stencil->extent[GIMG_Z], planes = minplus_planes(stencil);
-    const int side = (int)gimg_max(gimg_max(extent[0], extent[1]), gimg_max(extent[2], 3)) | 1;
+    const bool is_wide = gimg_item_size(pass->dtype) > 4; // and so too slow to fill up an even side
+    const int side =
+        (int)gimg_max(gimg_max(extent[0], extent[1]), gimg_max(extent[2], 3)) | !is_wide;
     const int taps = side * side * (planes > 1 ? side : 1);
     gimg_tiling cubes;
-    if (!gimg_fits_float(pass->dtype) || planes != extent[0] || side > (planes > 1 ? 5 : 7) ||
-        taps > stencil->taps + planes * STAGING / 2)
+    if ((is_wide && planes > 1) || planes != extent[0] || side > (planes > 1 ? 5 : 7) ||
+        taps > stencil->taps + planes * STAGING * (is_wide ? 0.3 : 0.7))
         return false;
     if (planes > 1) {
         if (waste(stencil->size[GIMG_Z], MINPLUS_CUBE_DEPTH(side)) > 2 ||
@@ -104,23 +120,24 @@ static bool choose_squares(minplus_weighted *pass) {
 
 static double tap_cost(minplus_sum sum) {
     static const double costs[] = {
-        [MINPLUS_PAIRS] = 0.5, [MINPLUS_INT32] = 1,  [MINPLUS_FLOAT] = 1,
-        [MINPLUS_DOUBLE] = 3,  [MINPLUS_UINT64] = 5, [MINPLUS_INT128] = 10};
+        [MINPLUS_PAIRS] = 0.5, [MINPLUS_INT32] = 1,  [MINPLUS_FLOAT] = 1,  [MINPLUS_DOUBLE] = 3,
+        [MINPLUS_UINT32] = 2,  [MINPLUS_UINT64] = 4, [MINPLUS_INT128] = 10};
     return costs[sum];
 }
 
 // The cost of tiles, or infinity if they cannot be used.
-static double size_tiles(const gimg_minplus_job *job, minplus_sum sum, minplus_weighted *pass) {
+static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
     const gimg_stencil *stencil = &pass->stencil;
     if (!gimg_make_tiling(stencil, 1, MINPLUS_TILE_HEIGHT, &pass->tiling) ||
-        (has_long_integers(job) && !lift_weights(job, pass)))
+        (gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) >= 4 &&
+         !lift_weights(job, pass)))
         return INFINITY;
     pass->piece_height = (int)minplus_even_part(stencil->extent[GIMG_Y], MINPLUS_PIECE_SIDE);
     pass->piece_quads =
         (int)minplus_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
     return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
            waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
-           (tap_cost(sum) * stencil->taps + STAGING * minplus_planes(stencil));
+           (tap_cost(tile_sum(job)) * stencil->taps + STAGING * minplus_planes(stencil));
 }
 
 double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *target,
@@ -136,10 +153,7 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
         return tap_cost(pass->sum) * stencil->taps;
 
     const int width = stencil->extent[GIMG_X], rows = stencil->taps / width;
-    const minplus_sum tile_sum = gimg_item_size(job->dtype) == 1 ? MINPLUS_PAIRS
-                                 : has_long_integers(job)        ? MINPLUS_UINT64
-                                                                 : pass->sum;
-    double tiles = size_tiles(job, tile_sum, pass);
+    double tiles = size_tiles(job, pass);
     const bool in_squares = tiles < INFINITY && choose_squares(pass);
     tiles *= in_squares ? 0.7 : 1;
     const double strips = tap_cost(pass->sum) * waste(stencil->size[GIMG_X], MINPLUS_STRIP) * rows *
@@ -150,7 +164,7 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
         pass->lift = 0;
         return fmin(strips, patches);
     }
-    pass->sum = tile_sum;
+    pass->sum = tile_sum(job);
     pass->method = choose_repeats(job, pass) ? MINPLUS_REPEATS
                    : in_squares              ? MINPLUS_SQUARES
                                              : MINPLUS_TILES;

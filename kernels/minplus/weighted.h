@@ -12,7 +12,9 @@ typedef enum {
     MINPLUS_INT32,
     MINPLUS_FLOAT,
     MINPLUS_DOUBLE,
-    MINPLUS_UINT64, // no weight is negative, and a sum that overflows is skipped
+    // With these, no weight is negative, and a sum that overflows is skipped.
+    MINPLUS_UINT32,
+    MINPLUS_UINT64,
     MINPLUS_INT128,
 } minplus_sum;
 
@@ -62,7 +64,7 @@ typedef struct {
     minplus_sum sum;
     // On a GPU an integer enters its sums as its bits ^ flip, which is never negative.
     uint64_t flip;
-    uint64_t lift; // added to every weight of a MINPLUS_UINT64 sum
+    uint64_t lift; // added to every weight of an unsigned sum
     minplus_value lower, upper, outside;
     minplus_value skip; // as a pixel or a weight, this gives a sum that never wins
     bool has_negatives; // among the weights and `outside`

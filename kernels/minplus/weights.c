@@ -27,6 +27,9 @@ static minplus_value make_value(const minplus_weighted *pass, gimg_number number
                           : gimg_is_integer(pass->dtype) ? 0x1p40
                                                          : NAN;
         break;
+    case MINPLUS_UINT32:
+        value.as_int32 = (int32_t)(number < 0x1p32L ? (uint32_t)number : UINT32_MAX);
+        break;
     case MINPLUS_UINT64:
         value.as_uint64 = number < 0x1p64L ? (uint64_t)number : UINT64_MAX;
         break;

@@ -4,6 +4,10 @@
 #include "common/tiles.cuh"
 #include "minplus/sums.cuh"
 
+// The rows of a tile that one thread does. Wide sums get fewer, or few warps would fit.
+template <class Sum>
+constexpr int ROWS_OF = 16 / sizeof(Sum);
+
 // The pixels in one row of the square windows of a quad.
 template <class Sum, int SIDE>
 struct WindowRow {

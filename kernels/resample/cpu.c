@@ -38,7 +38,8 @@ DEFINE_BATCH(6)
 
 gimg_status resample_on_cpu(const void *setup, const gimg_buffers *buffers) {
     resample_rows rows;
-    GIMG_TRY(resample_prepare_rows(setup, buffers, &rows));
+    GIMG_TRY(resample_prepare(setup, buffers, &rows.task));
+    resample_prepare_rows(&rows);
     const int taps = rows.slots[0].axis.taps;
     void (*const batches[])(const void *, int64_t, int64_t, void *) = {
         batch_of_1, batch_of_2, batch_of_3, batch_of_4, batch_of_5, batch_of_6};

@@ -16,6 +16,7 @@ struct Arguments {
     int64_t row_count, width;
     int lane_bits, stretch;
     gimg_divider by_stretches; // of a row
+    gimg_divider by_rows;      // of a matrix
 };
 
 template <int SLOTS, int TAPS>
@@ -29,6 +30,12 @@ __global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments ar
     const int left = int(gimg_min(arguments.width - start, arguments.stretch)) - lane;
     if (row >= arguments.row_count || left <= 0)
         return;
+    if (const resample_layout *layouts = arguments.rows.task.layouts) {
+        int64_t matrix = row;
+        gimg_split(&matrix, &arguments.by_rows);
+        if (layouts[matrix].box_size > 0)
+            return;
+    }
     constexpr int ROOM = SLOTS < RESAMPLE_MANY_SLOTS ? SLOTS : int(GIMG_MAX_AXES);
     resample_taps found[ROOM] = {};
     gimg_scale along[ROOM] = {};
@@ -46,12 +53,14 @@ auto kernel_for(int slots) {
 
 } // namespace
 
-gimg_status resample_by_item(const void *any_setup, const gimg_buffers *buffers) {
+gimg_status resample_remaining_items(const resample_task *task, gimg_stream stream) {
     Arguments arguments;
-    GIMG_TRY(resample_prepare_rows(any_setup, buffers, &arguments.rows));
+    arguments.rows.task = *task;
+    resample_prepare_rows(&arguments.rows);
     const resample_setup &setup = arguments.rows.task.setup;
     const int64_t width = arguments.width = setup.out_shape.size[setup.out_shape.ndim - 1];
     const int64_t row_count = arguments.row_count = setup.outputs / width;
+    arguments.by_rows = gimg_make_divider(gimg_count(&setup.out_shape) / width);
     const int steps =
         int(gimg_min(gimg_ceil_div(setup.outputs, 4 * ENOUGH_THREADS) * 4, MOST_STEPS));
     // Eight lanes fill a memory sector. Fewer suit a short row, and more a lack of rows.
@@ -66,6 +75,12 @@ gimg_status resample_by_item(const void *any_setup, const gimg_buffers *buffers)
     constexpr decltype(&kernel_for<1>) choosers[] = {kernel_for<1>, kernel_for<2>, kernel_for<3>,
                                                      kernel_for<4>, kernel_for<5>, kernel_for<6>};
     return launch(choosers[arguments.rows.slots[0].axis.taps - 1](arguments.rows.count),
-                  {stretches * gimg_ceil_div(row_count, THREADS >> bits), THREADS, 0},
-                  buffers->stream, arguments);
+                  {stretches * gimg_ceil_div(row_count, THREADS >> bits), THREADS, 0}, stream,
+                  arguments);
+}
+
+gimg_status resample_by_item(const void *setup, const gimg_buffers *buffers) {
+    resample_task task;
+    GIMG_TRY(resample_prepare(setup, buffers, &task));
+    return resample_remaining_items(&task, buffers->stream);
 }

@@ -18,13 +18,17 @@ typedef struct {
     bool has_coefficients;
     prefilter_setup prefilter;
     size_t first_byte;
+    bool has_layouts; // after the coefficients
     gimg_status (*prefilter_on_gpu)(const prefilter_setup *, const void *, void *, gimg_stream);
 } resample_plan;
 
 gimg_status resample_prepare(const void *setup, const gimg_buffers *buffers, resample_task *task) {
     const resample_plan *plan = setup;
     *task = (resample_task){plan->setup, buffers->in, buffers->out,
-                            buffers->table ? buffers->table : buffers->operand};
+                            buffers->table ? buffers->table : buffers->operand, NULL};
+    if (plan->has_layouts)
+        task->layouts = (resample_layout *)((char *)buffers->scratch +
+                                            gimg_round_up((int64_t)plan->prefilter.bytes, 16));
     if (!plan->has_coefficients)
         return GIMG_OK;
     task->in = (char *)buffers->scratch + plan->first_byte;
@@ -234,10 +238,11 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
     plan_taps(job, setup);
     plan_coefficients(job, target, whole);
     plan_axes(job, whole->has_coefficients ? &whole->prefilter.shape : &job->shape, setup);
-    plan->scratch_bytes = whole->prefilter.bytes;
-    plan->algorithm = &algorithms[target->device == GIMG_HOST      ? CPU
-                                  : plan_tiles(job, target, setup) ? TILES
-                                                                   : ITEMS];
+    const bool in_tiles = target->device != GIMG_HOST && plan_tiles(job, target, setup);
+    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : in_tiles ? TILES : ITEMS];
+    whole->has_layouts = in_tiles && !setup->matrix_is_inline;
+    plan->scratch_bytes = gimg_round_up((int64_t)whole->prefilter.bytes, 16) +
+                          whole->has_layouts * job->matrix_count * sizeof(resample_layout);
     return GIMG_OK;
 }
 

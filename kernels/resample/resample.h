@@ -49,7 +49,8 @@ typedef struct {
     resample_setup setup;
     const void *in; // the first item of the sampled array
     void *out;
-    const void *operand; // or the table
+    const void *operand;      // or the table
+    resample_layout *layouts; // in the scratch, for tiles whose matrices are not inline
 } resample_task;
 
 // Every algorithm begins with this. It runs the prefilter, if the plan has one.
@@ -102,4 +103,6 @@ GIMG_EXTERN bool resample_plan_tiles(resample_setup *setup, const bool is_live[]
 
 GIMG_EXTERN gimg_status resample_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status resample_by_item(const void *setup, const gimg_buffers *buffers);
+// Does the outputs of every matrix that has no box in the task's layouts.
+GIMG_EXTERN gimg_status resample_remaining_items(const resample_task *task, gimg_stream stream);
 GIMG_EXTERN gimg_status resample_in_tiles(const void *setup, const gimg_buffers *buffers);

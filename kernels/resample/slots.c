@@ -72,9 +72,7 @@ static gimg_dtype plain_dtype(const resample_rows *rows) {
                        : GIMG_DTYPE_COUNT;
 }
 
-gimg_status resample_prepare_rows(const void *any_setup, const gimg_buffers *buffers,
-                                  resample_rows *rows) {
-    GIMG_TRY(resample_prepare(any_setup, buffers, &rows->task));
+void resample_prepare_rows(resample_rows *rows) {
     resample_setup *setup = &rows->task.setup;
     rows->channels = ends_with_channels(setup) ? remove_last_axis(setup) : 1;
     rows->in_part = gimg_part_dtype(setup->dtype);
@@ -99,5 +97,4 @@ gimg_status resample_prepare_rows(const void *any_setup, const gimg_buffers *buf
         }
     }
     rows->plain_dtype = plain_dtype(rows);
-    return GIMG_OK;
 }

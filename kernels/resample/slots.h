@@ -28,8 +28,8 @@ typedef struct {
     gimg_dtype plain_dtype;         // to treat the items as in plain.h, or GIMG_DTYPE_COUNT
 } resample_rows;
 
-GIMG_EXTERN gimg_status resample_prepare_rows(const void *setup, const gimg_buffers *buffers,
-                                              resample_rows *rows);
+// Completes `rows` from its task.
+GIMG_EXTERN void resample_prepare_rows(resample_rows *rows);
 
 enum { RESAMPLE_LONGEST_RUN = 64 };
 

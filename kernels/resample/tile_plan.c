@@ -1,13 +1,16 @@
 // Chooses the shape of resampling's tiles, by a rough count of instructions.
 #include "resample/resample.h"
+#include <stdlib.h> // TUNE
 
 enum {
     MOST_SIZE = INT32_MAX / 2,
     SAMPLED_MATRICES = 16,
-    USUAL_BYTES = 44 << 10, // four blocks then leave a multiprocessor some cache
-    MOST_BYTES = 110 << 10,
+    SHARED_BYTES = 208 << 10, // of a multiprocessor, which leaves it some cache
+    MOST_BYTES = SHARED_BYTES / 2,
     MAPPING_BYTES = 2 << 10,
 };
+
+static const double STAGING = 8; // for each sample of a box
 
 typedef struct {
     const resample_setup *setup;
@@ -15,7 +18,7 @@ typedef struct {
     int most_capacity;
     // The size of each matrix entry, for a few of the matrices. Zero if they are on the device.
     int matrices;
-    double slopes[SAMPLED_MATRICES][GIMG_MAX_AXES][GIMG_MAX_AXES];
+    double slopes[SAMPLED_MATRICES][RESAMPLE_TILED_AXES][RESAMPLE_TILED_AXES];
 } tile_search;
 
 // How far a tile's coordinates differ on an axis. A matrix on the device is taken for any rotation.
@@ -39,6 +42,10 @@ static double span_of(const tile_search *search, const resample_tiling *tiling, 
     return most;
 }
 
+static int blocks_at_once(int64_t box_size) {
+    return (int)gimg_min(SHARED_BYTES / (4 * box_size + MAPPING_BYTES), 4);
+}
+
 // Sets the slots and the capacity. Returns the cost of staging a box, or infinity.
 static double place_slots(const tile_search *search, resample_tiling *tiling) {
     const resample_setup *setup = search->setup;
@@ -58,7 +65,10 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
             if (slot == 0 || !(span < 1000))
                 return INFINITY;
             tiling->slot_axes[--slot] = axis;
-            sides[slot] = resample_box_side((int)(span + 1e-3), taps, live, axis == last);
+            sides[slot] = (int)(span + 1e-3) + (live ? taps + 1 : 1);
+            if (axis == last)
+                sides[slot] = (int)gimg_round_up(
+                    sides[slot] + (live || setup->axes[axis].size > sides[slot] ? 3 : 0), 4);
             tiling->loaded[2] = axis == last ? slot : tiling->loaded[2];
         }
     }
@@ -66,17 +76,17 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
     tiling->loaded[0] = sides[one] > sides[other] ? one : other;
     tiling->loaded[1] = sides[one] > sides[other] ? other : one;
 
-    // Some room beyond the least lets a tile pad its rows against bank conflicts.
-    const int64_t least = (int64_t)sides[0] * (sides[1] * (sides[2] | 1) + 31);
-    const int64_t padded =
-        (int64_t)sides[0] * (sides[1] * (gimg_round_up(sides[2] - 1, 32) + 1) + 31);
-    if (least > search->most_capacity ||
-        sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > 4 * RESAMPLE_THREADS)
+    const int64_t size = (int64_t)sides[0] * (sides[1] * (sides[2] | 1) + 1);
+    if (size > search->most_capacity ||
+        sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > 4 << RESAMPLE_THREAD_BITS)
         return INFINITY;
-    tiling->capacity =
-        (int)gimg_max(least, gimg_min(padded, gimg_min(USUAL_BYTES / 4, search->most_capacity)));
-    const double rows = (double)sides[one] * sides[other];
-    return rows * (5.0 * sides[tiling->loaded[2]] + 30);
+    // Room that costs no block lets a tile pad its rows against bank conflicts, and serves the
+    // matrices that were not sampled.
+    const int64_t roomy = (int64_t)sides[0] * (sides[1] * ((sides[2] - 1) | 31) + 63) * 9 / 8;
+    tiling->capacity = (int)gimg_min((SHARED_BYTES / blocks_at_once(size) - MAPPING_BYTES) / 4,
+                                     gimg_min(roomy, search->most_capacity));
+    tiling->thread_bits = RESAMPLE_THREAD_BITS + (blocks_at_once(size) <= 2);
+    return STAGING * sides[0] * sides[1] * sides[2];
 }
 
 static double sum_cost(const resample_setup *setup, int live) {
@@ -97,29 +107,33 @@ static double cost_of(const tile_search *search, resample_tiling *tiling) {
         tiles *= (double)(((size - 1) >> tiling->bits[i]) + 1) / (double)size;
     }
     const int outputs = (int)gimg_max(1 << (tiling->bits[0] + tiling->bits[1] + tiling->bits[2]),
-                                      4 * RESAMPLE_THREADS);
+                                      4 << RESAMPLE_THREAD_BITS);
     // Short rows are stored in parts of cache lines, unless the next row follows on.
     const int64_t width = 1 << tiling->bits[2];
     const double storing = width >= shape->size[shape->ndim - 1] ? 0 : 200 / (double)width;
     const double staging = place_slots(search, tiling);
     return tiles *
-           (200 * RESAMPLE_THREADS + staging +
+           ((300 << tiling->thread_bits) + staging +
             outputs * (sum_cost(search->setup, tiling->live) + storing)) *
-           (tiling->capacity > USUAL_BYTES / 4 ? 1.3 : 1);
+           (blocks_at_once(tiling->capacity) < 4 ? 1.2 : 1);
 }
 
 static void try_sizes(const tile_search *search, resample_tiling tiling, resample_tiling *best,
                       double *least) {
-    enum { THREAD_BITS = 8 };
-    for (int last = 0; last <= THREAD_BITS; last++) {
+    for (int last = 0; last <= RESAMPLE_THREAD_BITS; last++) {
         if (last < 4 && 1 << last < search->setup->out_shape.size[tiling.out_axes[2]])
             continue;
-        for (int middle = 0; middle <= (tiling.out_axes[1] < 0 ? 0 : THREAD_BITS - last);
+        for (int middle = 0; middle <= (tiling.out_axes[1] < 0 ? 0 : RESAMPLE_THREAD_BITS - last);
              middle++) {
             for (int steps = 2; steps <= RESAMPLE_STEP_BITS; steps++) {
-                tiling.bits[0] = (int)gimg_min(THREAD_BITS - last - middle + steps, THREAD_BITS);
+                tiling.bits[0] = (int)gimg_min(RESAMPLE_THREAD_BITS - last - middle + steps,
+                                               RESAMPLE_THREAD_BITS);
                 tiling.bits[1] = middle;
                 tiling.bits[2] = last;
+                if (getenv("TB") && tiling.bits[0] * 100 + middle * 10 + last != atoi(getenv("TB")))
+                    continue; // TUNE
+                if (getenv("TB") && *least < 1e5 && !best->slot_count)
+                    *least = 1e5; // TUNE
                 const double cost = cost_of(search, &tiling);
                 if (cost < *least) {
                     *least = cost;
@@ -170,8 +184,8 @@ bool resample_plan_tiles(resample_setup *setup, const bool is_live[], const doub
                          int64_t matrix_count, int shared_bytes) {
     const int ndim = setup->ndim, columns = setup->out_shape.ndim;
     resample_tiling tiling = {.out_axes[2] = columns - 1};
-    if (setup->map == GIMG_MAP_COORDINATES || ndim == 0 || columns == 0 ||
-        !choose_dtypes(setup, &tiling))
+    if (setup->map == GIMG_MAP_COORDINATES || setup->wraps_beyond || ndim == 0 || columns == 0 ||
+        gimg_max(ndim, columns) > RESAMPLE_TILED_AXES || !choose_dtypes(setup, &tiling))
         return false;
     for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
         if ((axis < ndim && (setup->axes[axis].size == 0 || setup->axes[axis].size > MOST_SIZE)) ||
@@ -216,12 +230,12 @@ bool resample_plan_tiles(resample_setup *setup, const bool is_live[], const doub
             side <<= best.out_axes[i] == axis ? best.bits[i] : 0;
             best.out_strides[i] = best.out_axes[i] == axis ? stride : best.out_strides[i];
         }
-        best.by_tiles[axis] = gimg_make_divider(gimg_ceil_div(setup->out_shape.size[axis], side));
-        best.tiles *= best.by_tiles[axis].divisor;
+        const int64_t tiles = gimg_ceil_div(setup->out_shape.size[axis], side);
+        best.by_tiles[columns - 1 - axis] = gimg_make_divider(tiles);
+        best.tile_strides[columns - 1 - axis] = side * stride;
+        best.tiles *= tiles;
     }
-    // Matrices that were not sampled may need a larger box.
-    if (matrix_count > SAMPLED_MATRICES)
-        best.capacity = (int)gimg_min(best.capacity + best.capacity / 8, search.most_capacity);
+    best.matrix_outputs = setup->outputs / matrix_count;
     setup->tiling = best;
     return best.tiles <= INT32_MAX;
 }

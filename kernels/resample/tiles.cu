@@ -5,26 +5,36 @@
 // limit or beside a sample that is not finite, the output is settled afterwards with SciPy's own
 // arithmetic.
 #include "resample/tile_box.cuh"
-#include "resample/tile_rest.cuh"
+#include "resample/tile_doubts.cuh"
+#include "resample/tile_layout.h"
 
 namespace {
 
-constexpr int BLOCKS_PER_MULTIPROCESSOR = 4; // more would leave too little L1 for loads in flight
-
 struct Arguments {
     resample_task task;
-    bool aligned; // every quad of samples is
+    resample_layout layout; // unless the task has layouts
+    gimg_divider by_tiles;  // of one matrix
+    bool aligned;           // every quad of samples is
+};
+
+// Where a thread's next output goes.
+struct Cursor {
+    char *at;
+    int64_t step;
+
+    DEVICE_INLINE Cursor(const resample_task &task, const Outputs &own)
+        : at(static_cast<char *>(task.out) + own.first * task.setup.out_item_size),
+          step(own.step * task.setup.out_item_size) {}
 };
 
 template <int COUNT>
-DEVICE_INLINE void store_values(const resample_task &task, int64_t first, int64_t step, int count,
+DEVICE_INLINE void store_values(const resample_task &task, Cursor &cursor,
                                 const float (&values)[COUNT]) {
     const resample_tiling &tiling = task.setup.tiling;
-    auto store = [&](auto *out, auto convert) {
+    auto store = [&](auto item, auto convert) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            if (i < count)
-                out[first + i * step] = convert(values[i]);
+        for (int i = 0; i < COUNT; i++, step_global_pointer(cursor.at, cursor.step))
+            *reinterpret_cast<decltype(item) *>(cursor.at) = convert(values[i]);
     };
     // Adding just under a half rounds half away from zero, and cannot carry a smaller value over.
     auto to_integer = [&](float value) {
@@ -32,14 +42,13 @@ DEVICE_INLINE void store_values(const resample_task &task, int64_t first, int64_
         return value == value ? int(fminf(fmaxf(nudged, tiling.lowest), tiling.highest)) : 0;
     };
     if (tiling.out_dtype == GIMG_FLOAT32)
-        store(static_cast<float *>(task.out), [](float value) { return value; });
+        store(float(), [](float value) { return value; });
     else if (tiling.out_dtype == GIMG_FLOAT16)
-        store(static_cast<uint16_t *>(task.out),
-              [](float value) { return gimg_half_from_float(value); });
+        store(uint16_t(), [](float value) { return gimg_half_from_float(value); });
     else if (task.setup.out_item_size == 2)
-        store(static_cast<uint16_t *>(task.out), to_integer);
+        store(uint16_t(), to_integer);
     else
-        store(static_cast<uint8_t *>(task.out), to_integer);
+        store(uint8_t(), to_integer);
 }
 
 // Sets a bit for each output that lies beyond a limit, and one for each that is in doubt.
@@ -47,7 +56,7 @@ DEVICE_INLINE void check_limits(const Mapping &map, const Outputs &own, unsigned
                                 unsigned &in_doubt) {
 #pragma unroll 1
     for (const Slot *slot = map.slots; slot < map.slots + RESAMPLE_BOX_AXES; slot++) {
-        if (slot->verdict == INSIDE)
+        if (!slot->crosses_limits)
             continue;
         const int64_t step = own.spacing * slot->steps[0], doubt = slot->doubt;
         int64_t room_below = own.coordinate(*slot, 0) - slot->low;
@@ -62,155 +71,181 @@ DEVICE_INLINE void check_limits(const Mapping &map, const Outputs &own, unsigned
 }
 
 // A thread's way through its outputs.
+template <int LIVE>
 struct Walk {
-    int64_t at[RESAMPLE_BOX_AXES], step[RESAMPLE_BOX_AXES];
-    int pitch[RESAMPLE_BOX_AXES];
-    int offset, offset_step; // in the box, from the slots that are not live
-    int left;                // outputs, with this one
+    static constexpr int FIRST = RESAMPLE_BOX_AXES - LIVE; // live slot
 
-    // Past the last output it stays put: a branch would keep loads from overlapping.
-    template <int LIVE>
-    DEVICE_INLINE void advance() {
-        if (--left <= 0)
-            return;
+    int cell[RESAMPLE_BOX_AXES];
+    uint32_t fraction[RESAMPLE_BOX_AXES];
+    int64_t step[RESAMPLE_BOX_AXES];
+    int pitch[RESAMPLE_BOX_AXES];
+    int offset, offset_step = 0; // in the box, from the slots that are not live
+
+    DEVICE_INLINE Walk(const Mapping &map, const Outputs &own) : offset(map.box_start) {
 #pragma unroll
-        for (int slot = RESAMPLE_BOX_AXES - LIVE; slot < RESAMPLE_BOX_AXES; slot++)
-            at[slot] += step[slot];
-        offset += LIVE < RESAMPLE_BOX_AXES ? offset_step : 0;
+        for (int index = 0; index < RESAMPLE_BOX_AXES; index++) {
+            const Slot &slot = map.slots[index];
+            const int64_t at = own.coordinate(slot, 0);
+            cell[index] = int(at >> 32);
+            fraction[index] = uint32_t(at);
+            step[index] = unsigned(own.spacing) * slot.steps[0];
+            pitch[index] = index == 2 ? int(sizeof(float)) : slot.pitch;
+            if (index < FIRST) {
+                offset += cell[index] * slot.pitch;
+                offset_step += int(step[index] >> 32) * slot.pitch;
+            }
+        }
+    }
+
+    DEVICE_INLINE void advance() {
+#pragma unroll
+        for (int slot = FIRST; slot < RESAMPLE_BOX_AXES; slot++)
+            step_fixed_point(cell[slot], fraction[slot], step[slot]);
+        offset += offset_step;
+    }
+
+    // The weighted sum over the slots from SLOT on, whose first tap is at `first`.
+    template <int SLOT, int TAPS>
+    DEVICE_INLINE float
+    sum_taps(int first, const float (&weights)[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS]) const {
+        if constexpr (SLOT == RESAMPLE_BOX_AXES) {
+            return box_at(first);
+        } else {
+            auto tap = [&](int i) {
+                return sum_taps<SLOT + 1, TAPS>(first + i * pitch[SLOT], weights);
+            };
+            float sum = tap(0);
+            if constexpr (TAPS == 2) // this form keeps a flat image flat
+                return fmaf(weights[SLOT][1], tap(1) - sum, sum);
+            sum = TAPS == 1 ? sum : sum * weights[SLOT][0];
+#pragma unroll
+            for (int i = 1; i < TAPS; i++)
+                sum = fmaf(weights[SLOT][i], tap(i), sum);
+            return sum;
+        }
     }
 };
 
-// The weighted sum over the slots from SLOT on.
-template <int SLOT, int TAPS>
-DEVICE_INLINE float sum_taps(const float *samples, const Walk &walk,
-                             const float (&weights)[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS]) {
-    if constexpr (SLOT == RESAMPLE_BOX_AXES) {
-        return *samples;
-    } else {
-        auto tap = [&](int i) {
-            return sum_taps<SLOT + 1, TAPS>(samples + i * (SLOT == 2 ? 1 : walk.pitch[SLOT]), walk,
-                                            weights);
-        };
-        float sum = tap(0);
-        if constexpr (TAPS == 2) // this form keeps a flat image flat
-            return fmaf(weights[SLOT][1], tap(1) - sum, sum);
-        sum = TAPS == 1 ? sum : sum * weights[SLOT][0];
+// Does the next COUNT outputs, of which those with a bit in `beyond` are the fill. Returns a bit
+// for each that is at a tie, or is not finite.
+template <gimg_interpolation INTERPOLATION, int COUNT, int LIVE>
+DEVICE_INLINE unsigned do_group(const resample_task &task,
+                                const uint32_t (&doubts)[RESAMPLE_BOX_AXES], Walk<LIVE> &walk,
+                                Cursor &cursor, unsigned beyond) {
+    constexpr int TAPS = INTERPOLATION == GIMG_KEYS ? 4 : INTERPOLATION + 1;
+    float values[COUNT], magnitude = 0;
+    unsigned doubted = 0;
 #pragma unroll
-        for (int i = 1; i < TAPS; i++)
-            sum = fmaf(weights[SLOT][i], tap(i), sum);
-        return sum;
+    for (int i = 0; i < COUNT; i++, walk.advance()) {
+        float weights[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS];
+        int first = walk.offset;
+        bool at_tie = false;
+#pragma unroll
+        for (int slot = walk.FIRST; slot < RESAMPLE_BOX_AXES; slot++) {
+            first += walk.cell[slot] * walk.pitch[slot];
+            resample_float_weights(INTERPOLATION, float(walk.fraction[slot]) * 0x1p-32F,
+                                   weights[slot]);
+            at_tie |= TAPS == 1 && is_near_whole(walk.fraction[slot], doubts[slot]);
+        }
+        values[i] = walk.template sum_taps<Walk<LIVE>::FIRST, TAPS>(first, weights);
+        doubted |= at_tie ? 1U << i : 0;
+        magnitude = i ? magnitude + fabsf(values[i]) : fabsf(values[i]);
     }
+    if (beyond || (TAPS > 1 && !(magnitude < INFINITY))) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            doubted |= TAPS > 1 && !(fabsf(values[i]) < INFINITY) ? 1U << i : 0;
+            values[i] = beyond >> i & 1 ? task.setup.tiling.fill : values[i];
+        }
+    }
+    store_values(task, cursor, values);
+    return doubted;
 }
 
-// Returns a bit for each output that is at a tie, or is not finite.
-template <int LIVE, gimg_interpolation INTERPOLATION>
+template <gimg_interpolation INTERPOLATION, int LIVE>
 DEVICE_INLINE unsigned interpolate(const resample_task &task, const Mapping &map,
-                                   const Outputs &own, Walk walk, unsigned beyond) {
-    constexpr int TAPS = INTERPOLATION == GIMG_KEYS ? 4 : INTERPOLATION + 1,
-                  FIRST = RESAMPLE_BOX_AXES - LIVE;
-    constexpr int GROUP = TAPS <= 2 ? 4 : LIVE * TAPS <= 8 ? 2 : 1; // outputs whose loads overlap
-    const float *box = reinterpret_cast<const float *>(&map + 1);
+                                   const Outputs &own, Walk<LIVE> walk, unsigned beyond) {
+    // Outputs whose loads overlap. One with many taps has enough of its own.
+    constexpr int GROUP = INTERPOLATION <= GIMG_LINEAR || LIVE == 1 ? 4 : 1;
     const uint32_t doubts[] = {map.slots[0].doubt, map.slots[1].doubt, map.slots[2].doubt};
-    unsigned in_doubt = 0;
-    int64_t output = own.first;
+    Cursor cursor(task, own);
+    unsigned doubted = 0;
+    int done = 0;
 #pragma unroll 1
-    for (int done = 0; done < own.count; done += GROUP, output += GROUP * own.step) {
-        float values[GROUP];
-        unsigned doubted = 0;
-#pragma unroll
-        for (int i = 0; i < GROUP; i++) {
-            float weights[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS];
-            int offset = LIVE < RESAMPLE_BOX_AXES ? walk.offset : 0;
-            bool at_tie = false;
-#pragma unroll
-            for (int slot = FIRST; slot < RESAMPLE_BOX_AXES; slot++) {
-                offset += int(walk.at[slot] >> 32) * (slot == 2 ? 1 : walk.pitch[slot]);
-                resample_float_weights(INTERPOLATION, fraction_of(walk.at[slot]), weights[slot]);
-                at_tie |= is_near_whole(walk.at[slot], doubts[slot]);
-            }
-            values[i] = sum_taps<FIRST, TAPS>(box + offset, walk, weights);
-            doubted |= (TAPS == 1 ? at_tie : !(fabsf(values[i]) < INFINITY)) ? 1U << i : 0;
-            walk.advance<LIVE>();
-        }
-        in_doubt |= doubted << done;
-        if (beyond) {
-#pragma unroll
-            for (int i = 0; i < GROUP; i++)
-                values[i] = beyond >> done >> i & 1 ? task.setup.tiling.fill : values[i];
-        }
-        store_values(task, output, own.step, own.count - done, values);
-    }
-    return in_doubt;
+    for (; done + GROUP <= own.count; done += GROUP)
+        doubted |= do_group<INTERPOLATION, GROUP>(task, doubts, walk, cursor, beyond >> done)
+                   << done;
+#pragma unroll 1
+    for (; GROUP > 1 && done < own.count; done++)
+        doubted |= do_group<INTERPOLATION, 1>(task, doubts, walk, cursor, beyond >> done) << done;
+    return doubted;
 }
 
 template <int LIVE>
 DEVICE_INLINE unsigned compute_outputs(const resample_task &task, const Mapping &map,
                                        const Outputs &own, unsigned beyond) {
-    Walk walk = {};
-    walk.left = own.count;
-#pragma unroll
-    for (int index = 0; index < RESAMPLE_BOX_AXES; index++) {
-        const Slot &slot = map.slots[index];
-        walk.at[index] = own.coordinate(slot, 0);
-        walk.step[index] = own.spacing * slot.steps[0];
-        walk.pitch[index] = slot.pitch;
-        if (index < RESAMPLE_BOX_AXES - LIVE) {
-            walk.offset += int(walk.at[index] >> 32) * slot.pitch;
-            walk.offset_step += int(walk.step[index] >> 32) * slot.pitch;
-        }
-    }
+    const Walk<LIVE> walk(map, own);
     switch (task.setup.interpolation) {
     case GIMG_NEAREST:
-        return interpolate<LIVE, GIMG_NEAREST>(task, map, own, walk, beyond);
+        return interpolate<GIMG_NEAREST>(task, map, own, walk, beyond);
     case GIMG_LINEAR:
-        return interpolate<LIVE, GIMG_LINEAR>(task, map, own, walk, beyond);
+        return interpolate<GIMG_LINEAR>(task, map, own, walk, beyond);
     case GIMG_SPLINE2:
-        return interpolate<LIVE, GIMG_SPLINE2>(task, map, own, walk, beyond);
+        return interpolate<GIMG_SPLINE2>(task, map, own, walk, beyond);
     case GIMG_SPLINE3:
-        return interpolate<LIVE, GIMG_SPLINE3>(task, map, own, walk, beyond);
+        return interpolate<GIMG_SPLINE3>(task, map, own, walk, beyond);
     case GIMG_SPLINE4:
-        return interpolate<LIVE, GIMG_SPLINE4>(task, map, own, walk, beyond);
+        return interpolate<GIMG_SPLINE4>(task, map, own, walk, beyond);
     case GIMG_SPLINE5:
-        return interpolate<LIVE, GIMG_SPLINE5>(task, map, own, walk, beyond);
+        return interpolate<GIMG_SPLINE5>(task, map, own, walk, beyond);
     default:
-        return interpolate<LIVE, GIMG_KEYS>(task, map, own, walk, beyond);
+        return interpolate<GIMG_KEYS>(task, map, own, walk, beyond);
     }
 }
 
-__global__ void __launch_bounds__(RESAMPLE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
+__global__ void __launch_bounds__(2 << RESAMPLE_THREAD_BITS, 2)
     resample_tiles(ARGUMENTS Arguments args) {
     const resample_task &task = args.task;
     const resample_tiling &tiling = task.setup.tiling;
     Mapping &map = *shared_memory<Mapping>();
+    int matrix = int(blockIdx.x);
+    const int tile = gimg_split32(&matrix, &args.by_tiles);
+    if (task.layouts && task.layouts[matrix].box_size == 0)
+        return;
     if (threadIdx.x < WARP)
-        map_tile(task, map);
+        map_tile(task.setup, task.layouts ? task.layouts[matrix] : args.layout, tile, matrix, map);
     __syncthreads();
     const Verdict verdict = map.verdict;
-    if (verdict <= CROSSES_LIMITS) {
-        stage_box(reinterpret_cast<float *>(&map + 1), task, map, args.aligned);
+    if (verdict != ALL_FILL) {
+        stage_box(task, map, args.aligned);
         __syncthreads();
     }
-    const Outputs own = find_outputs(tiling, map);
-    if (own.count == 0)
-        return;
-    unsigned beyond = 0, near_limits = 0, doubted = 0, rest = 0;
-    if (verdict == CROSSES_LIMITS || verdict == TOO_LARGE)
-        check_limits(map, own, beyond, near_limits);
-    if (verdict <= CROSSES_LIMITS) {
-        doubted = tiling.live == 2   ? compute_outputs<2>(task, map, own, beyond)
-                  : tiling.live == 3 ? compute_outputs<3>(task, map, own, beyond)
-                                     : compute_outputs<1>(task, map, own, beyond);
-        rest = doubted | near_limits;
-    } else {
-        const float fills[] = {tiling.fill, tiling.fill, tiling.fill, tiling.fill};
+    const Outputs own = find_outputs(tiling, map, int(threadIdx.x));
+    if (verdict == ALL_FILL) {
+        Cursor cursor(task, own);
+        int done = 0;
 #pragma unroll 1
-        for (int done = 0; done < own.count && (verdict == ALL_FILL || beyond); done += 4)
-            store_values(task, own.first + done * own.step, own.step, own.count - done, fills);
-        rest = verdict == ALL_FILL ? 0 : ~0U;
+        for (; done + 4 <= own.count; done += 4)
+            store_values(task, cursor, {tiling.fill, tiling.fill, tiling.fill, tiling.fill});
+#pragma unroll 1
+        for (; done < own.count; done++)
+            store_values(task, cursor, {tiling.fill});
+        return;
     }
-    rest &= ~(task.setup.wraps_beyond ? 0 : beyond) & ((1U << own.count) - 1);
-    if (rest)
-        do_rest(task, rest, near_limits, doubted);
+    unsigned beyond = 0, near_limits = 0;
+    if (verdict == CROSSES_LIMITS)
+        check_limits(map, own, beyond, near_limits);
+    const unsigned doubted = tiling.live == 2   ? compute_outputs<2>(task, map, own, beyond)
+                             : tiling.live == 3 ? compute_outputs<3>(task, map, own, beyond)
+                                                : compute_outputs<1>(task, map, own, beyond);
+    const unsigned in_doubt = (doubted | near_limits) & ~beyond & ((1U << own.count) - 1);
+    if (__ballot_sync(ALL_LANES, in_doubt != 0))
+        settle_all(task, in_doubt, doubted);
+}
+
+__global__ void lay_out_matrices(ARGUMENTS resample_task task) {
+    if (item_index() * task.setup.tiling.matrix_outputs < task.setup.outputs)
+        resample_lay_out(&task, item_index(), task.layouts + item_index());
 }
 
 } // namespace
@@ -222,8 +257,21 @@ gimg_status resample_in_tiles(const void *any_setup, const gimg_buffers *buffers
     args.aligned = uintptr_t(args.task.in) % (4 * gimg_item_size(setup.dtype)) == 0;
     for (int axis = 0; axis < setup.ndim - 1; axis++)
         args.aligned &= setup.axes[axis].stride % 4 == 0;
-    return launch(resample_tiles,
-                  {setup.tiling.tiles, RESAMPLE_THREADS,
-                   sizeof(Mapping) + setup.tiling.capacity * sizeof(float)},
-                  buffers->stream, args);
+    const int64_t matrices = setup.outputs / setup.tiling.matrix_outputs;
+    args.by_tiles = gimg_make_divider(setup.tiling.tiles / matrices);
+    args.layout = {};
+    if (args.task.layouts)
+        GIMG_TRY(launch(lay_out_matrices, item_grid(matrices), buffers->stream, args.task));
+    else
+        resample_lay_out(&args.task, 0, &args.layout);
+    const int box_size = args.task.layouts ? setup.tiling.capacity : args.layout.box_size;
+    if (box_size > 0)
+        GIMG_TRY(launch(resample_tiles,
+                        {setup.tiling.tiles, 1 << setup.tiling.thread_bits,
+                         sizeof(Mapping) + box_size * sizeof(float)},
+                        buffers->stream, args));
+    // Only the GPU knows whether any of the matrices is left.
+    return args.task.layouts || box_size == 0
+               ? resample_remaining_items(&args.task, buffers->stream)
+               : GIMG_OK;
 }

@@ -4,10 +4,11 @@
 #include "common/divider.h"
 
 enum {
-    RESAMPLE_THREADS = 256,
-    RESAMPLE_STEP_BITS = 4, // a thread has at most 16 outputs
+    RESAMPLE_THREAD_BITS = 8, // or one more, for a box so large that only two blocks fit
+    RESAMPLE_STEP_BITS = 4,   // a thread has at most 16 outputs
+    RESAMPLE_TILED_AXES = 5,  // the most that either array may have
     RESAMPLE_BOX_AXES = 3,
-    RESAMPLE_MOST_SLOTS = GIMG_MAX_AXES + RESAMPLE_BOX_AXES,
+    RESAMPLE_MOST_SLOTS = RESAMPLE_TILED_AXES + RESAMPLE_BOX_AXES - 1,
 };
 
 // A tile spans three axes of the output: one that each thread steps along, a middle one, and the
@@ -16,9 +17,12 @@ enum {
 // coordinates. Any further slots have one coordinate for the whole tile. An axis of -1 has size 1.
 typedef struct {
     int out_axes[3], bits[3]; // the tile's sides are powers of two
+    int thread_bits;
     int64_t out_strides[3];
-    gimg_divider by_tiles[GIMG_MAX_AXES]; // on each axis of the output
-    int64_t tiles;
+    // On each axis of the output, from the last.
+    gimg_divider by_tiles[RESAMPLE_TILED_AXES];
+    int64_t tile_strides[RESAMPLE_TILED_AXES];
+    int64_t tiles, matrix_outputs;
 
     int slot_count, live;
     int slot_axes[RESAMPLE_MOST_SLOTS];
@@ -29,9 +33,36 @@ typedef struct {
     float fill, lowest, highest; // the last two: of an integer out_dtype
 } resample_tiling;
 
-// The most samples that a box holds on a slot whose coordinates differ by `span`, rounded down.
-// Adjacent items are loaded in aligned fours.
-GIMG_INLINE int resample_box_side(int span, int taps, bool is_live, bool is_adjacent) {
-    const int side = span + (is_live ? taps + 1 : 1);
-    return is_adjacent ? (side + 6) & -4 : side;
-}
+// Coordinates are in 32.32 fixed point. Below the limit, they differ from SciPy's doubles by less
+// than the doubt.
+#define RESAMPLE_ONE (INT64_C(1) << 32)
+#define RESAMPLE_COORDINATE_LIMIT 0x1p27
+enum { RESAMPLE_DOUBT = 1 << 10 };
+
+// What one matrix makes of a slot, wherever the tile lies.
+typedef struct __attribute__((aligned(16))) {
+    int64_t steps[3];     // along the tile's axes
+    int64_t below, above; // the extremes of a tile's coordinates, from that of its first output
+    int64_t shift;        // makes a coordinate's floor its first tap
+    int64_t low, high;    // see resample_axis
+    int64_t stride;
+    int axis_size, taps;
+    int pitch;      // in the box; negative if the box lies backwards
+    uint32_t doubt; // 0 if the coordinates are exact
+} resample_box_slot;
+
+// The samples that a tile reads lie between three pairs of planes, which cut most of the corners
+// off its box. From the tile's centre, |outer + per_middle * middle + per_inner * inner| <= reach.
+typedef struct {
+    float per_middle, per_inner, reach;
+} resample_bound;
+
+// What one matrix makes of the tiling.
+typedef struct {
+    resample_box_slot slots[RESAMPLE_MOST_SLOTS];
+    // A slot's coordinate at the first output, then its change from tile to tile.
+    double origins[RESAMPLE_MOST_SLOTS][1 + RESAMPLE_TILED_AXES];
+    resample_bound bounds[3];
+    int box_start; // where the box's first sample lies
+    int box_size;  // in samples; 0 if tiles cannot take this matrix
+} resample_layout;

@@ -12,3 +12,14 @@ inline uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c) {
 inline uint64_t add_min_unless_overflow(uint64_t a, uint64_t b, uint64_t least) {
     return a + b >= a && a + b < least ? a + b : least;
 }
+template <class Byte>
+void step_global_pointer(Byte *&pointer, int64_t bytes) {
+    pointer += bytes;
+}
+inline void step_fixed_point(int &whole, uint32_t &fraction, int64_t step) {
+    whole += int((fraction + step) >> 32);
+    fraction += uint32_t(step);
+}
+inline const void *index_global_row(const void *row, int index, int size) {
+    return static_cast<const char *>(row) + int64_t(index) * size;
+}

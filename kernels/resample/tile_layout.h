@@ -1,0 +1,145 @@
+// Lays out a tile's box for one matrix: on the host if the matrix is inline, or else on the GPU.
+#pragma once
+
+#include "resample/resample.h"
+
+#include <stdlib.h>
+
+GIMG_INLINE int64_t resample_fixed(double at) {
+    return llrint(fmin(fmax(at, -0x1p30), 0x1p30) * RESAMPLE_ONE);
+}
+
+// Sums and products of such numbers are exact both in double and in fixed point.
+GIMG_INLINE bool resample_is_short_binary(double value) {
+    return value * 0x1p20 == rint(value * 0x1p20);
+}
+
+GIMG_INLINE int resample_tile_side(const resample_setup *setup, int i) {
+    const int axis = setup->tiling.out_axes[i];
+    return axis < 0 ? 1 : (int)gimg_min(1 << setup->tiling.bits[i], setup->out_shape.size[axis]);
+}
+
+// Returns the most samples that a box has on the slot, or 0 if its coordinates are too large.
+GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix, int index,
+                                      resample_layout *layout) {
+    const resample_setup *setup = &task->setup;
+    const resample_tiling *tiling = &setup->tiling;
+    const resample_axis absent = {1, 0, 1, 0, -1, 1};
+    const int which = tiling->slot_axes[index], columns = setup->out_shape.ndim;
+    const resample_axis axis = which < 0 ? absent : setup->axes[which];
+    const bool is_live = index >= RESAMPLE_BOX_AXES - tiling->live && index < RESAMPLE_BOX_AXES;
+    resample_box_slot *slot = &layout->slots[index];
+    double *origin = layout->origins[index], reach = 0;
+    bool is_exact = which < 0 || !resample_is_scaled(setup) ||
+                    resample_is_short_binary(resample_scale(task, which).before);
+    bool moves = false; // from tile to tile
+    slot->steps[0] = slot->steps[1] = slot->steps[2] = slot->below = slot->above = 0;
+    GIMG_ROLL
+    for (int column = 0; column <= columns; column++) {
+        const double entry = which < 0 ? 0 : resample_matrix_entry(task, matrix, which, column);
+        reach += fabs(entry) * (column < columns ? (double)setup->out_shape.size[column] : 1);
+        if (!(reach < RESAMPLE_COORDINATE_LIMIT / 2))
+            return 0;
+        is_exact &= resample_is_short_binary(entry);
+        moves |=
+            column < columns && entry != 0 && tiling->by_tiles[columns - 1 - column].divisor > 1;
+        origin[columns - column] = column < columns ? entry : entry + axis.pad;
+        for (int i = 0; i < 3; i++) {
+            if (tiling->out_axes[i] != column)
+                continue;
+            origin[columns - column] *= 1 << tiling->bits[i];
+            slot->steps[i] = resample_fixed(entry);
+            *(entry < 0 ? &slot->below : &slot->above) +=
+                slot->steps[i] * (resample_tile_side(setup, i) - 1);
+        }
+    }
+    slot->taps = is_live ? axis.taps : 1;
+    slot->shift =
+        (slot->taps % 2 ? RESAMPLE_ONE / 2 : 0) - resample_taps_before(slot->taps) * RESAMPLE_ONE;
+    slot->low = resample_fixed(axis.low);
+    slot->high = resample_fixed(axis.high);
+    slot->stride = axis.stride;
+    slot->axis_size = (int)axis.size;
+    slot->doubt = is_exact || !is_live ? 0 : RESAMPLE_DOUBT;
+
+    const int side =
+        (int)((slot->above - slot->below + 2 * RESAMPLE_DOUBT) >> 32) + slot->taps + is_live;
+    if (index != tiling->loaded[2])
+        return side;
+    // Adjacent items are loaded in aligned fours.
+    const int skew =
+        is_live || moves ? 3 : (int)((resample_fixed(origin[0]) + slot->below) >> 32) & 3;
+    return (side + skew + 3) & -4;
+}
+
+// A warp reads along a slanted line. With each pitch one off a multiple of the 32 banks, and its
+// sign such that the steps on all axes add up, few lanes meet in a bank.
+GIMG_INLINE int resample_choose_pitch(const resample_tiling *tiling, const resample_box_slot *slots,
+                                      int index, int least, bool pads) {
+    if (index < RESAMPLE_BOX_AXES - tiling->live)
+        return index == 0 && pads ? least + ((11 - least) & 31) : least | 1;
+    const int pitch = !pads || least % 32 <= 1 ? least | 1 : least | 31;
+    const bool opposed = (slots[index].steps[2] < 0) != (slots[2].steps[2] < 0);
+    return opposed == (pitch % 32 < 16) ? -pitch : pitch;
+}
+
+GIMG_INLINE void resample_find_bounds(const resample_setup *setup, resample_layout *layout) {
+    const resample_tiling *tiling = &setup->tiling;
+    // Half of each of the tile's edges, and how far from a coordinate a quad that it needs may lie.
+    float edges[3][3], margins[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const resample_box_slot *slot = &layout->slots[tiling->loaded[axis]];
+        margins[axis] = 0.5F * (float)(slot->taps + (axis == 2 ? 3 : 0));
+        for (int i = 0; i < 3; i++)
+            edges[i][axis] =
+                (float)(slot->steps[i] * (resample_tile_side(setup, i) - 1)) * 0x1p-33F;
+    }
+    GIMG_ROLL
+    for (int face = 0; face < 3; face++) {
+        // Any normal gives a true bound. The nudge makes a flat tile's lie in its plane.
+        const float *a = edges[(face + 1) % 3], *b = edges[(face + 2) % 3], nudge = 1e-3F;
+        const float outer = (a[1] + nudge) * b[2] - a[2] * (b[1] + nudge),
+                    middle = a[2] * b[0] - a[0] * b[2],
+                    inner = a[0] * (b[1] + nudge) - (a[1] + nudge) * b[0];
+        const float scale = copysignf(1, outer) /
+                            fmaxf(fabsf(outer), 1e-3F * (fabsf(middle) + fabsf(inner)) + 1e-20F);
+        resample_bound bound = {middle * scale, inner * scale, 0};
+        bound.reach =
+            margins[0] + fabsf(bound.per_middle) * margins[1] + fabsf(bound.per_inner) * margins[2];
+        for (int i = 0; i < 3; i++)
+            bound.reach +=
+                fabsf(edges[i][0] + bound.per_middle * edges[i][1] + bound.per_inner * edges[i][2]);
+        bound.reach *= 1.01F; // for rounding
+        layout->bounds[face] = bound;
+    }
+}
+
+GIMG_INLINE void resample_lay_out(const resample_task *task, int64_t matrix,
+                                  resample_layout *layout) {
+    enum { MOST_SIDE = 4 << RESAMPLE_THREAD_BITS };
+    const resample_tiling *tiling = &task->setup.tiling;
+    resample_box_slot *slots = layout->slots;
+    int sides[RESAMPLE_MOST_SLOTS] = {0};
+    layout->box_size = 0;
+    GIMG_ROLL
+    for (int index = 0; index < tiling->slot_count; index++) {
+        sides[index] = resample_lay_out_slot(task, matrix, index, layout);
+        if (sides[index] == 0 || sides[index] > (index < RESAMPLE_BOX_AXES ? MOST_SIDE : 1))
+            return;
+    }
+    if (sides[tiling->loaded[1]] * sides[tiling->loaded[2]] >
+        MOST_SIDE) // a thread has one quad of a slab
+        return;
+    for (int padded = 2; padded >= 0 && layout->box_size == 0; padded--) {
+        slots[2].pitch = 1;
+        slots[1].pitch = resample_choose_pitch(tiling, slots, 1, sides[2], padded > 1);
+        slots[0].pitch =
+            resample_choose_pitch(tiling, slots, 0, abs(slots[1].pitch) * sides[1], padded > 0);
+        const int64_t size = (int64_t)abs(slots[0].pitch) * sides[0];
+        layout->box_size = size <= tiling->capacity ? (int)size : 0;
+    }
+    layout->box_start = 0;
+    for (int index = 0; index < 2 && layout->box_size; index++)
+        layout->box_start -= slots[index].pitch < 0 ? slots[index].pitch * (sides[index] - 1) : 0;
+    resample_find_bounds(&task->setup, layout);
+}
