@@ -29,6 +29,7 @@ NVCC_WHEELS = [
     "nvidia-cuda-crt==13.0.88",
     "nvidia-cuda-runtime==13.0.96",
     "nvidia-cuda-cccl==13.0.85",
+    "nvidia-nvtx==13.0.85",
 ]
 TOOLKIT_VERSIONS = ("12.", "13.")
 

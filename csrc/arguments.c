@@ -21,6 +21,10 @@ bool parse_integer(PyObject *object, const char *name, int64_t lowest, int64_t *
 }
 
 bool parse_flag(PyObject *object, const char *name, bool *value) {
+    if (object == Py_True || object == Py_False) {
+        *value = object == Py_True;
+        return true;
+    }
     gimg_number number = *value;
     if (!parse_number(object, name, &number, NULL) || (number != 0 && number != 1)) {
         PyErr_Clear();
@@ -37,12 +41,14 @@ bool parse_choice(PyObject *object, const char *name, const choice *choices,
     Py_ssize_t length = 0;
     const char *text = PyUnicode_Check(object) ? PyUnicode_AsUTF8AndSize(object, &length) : NULL;
     PyErr_Clear();
-    char accepted[256] = "";
-    for (const choice *each = choices; each->name; each++) {
-        if (text && strlen(each->name) == (size_t)length && strcasecmp(text, each->name) == 0) {
+    for (const choice *each = choices; text && each->name; each++) {
+        if (strlen(each->name) == (size_t)length && strcasecmp(text, each->name) == 0) {
             *chosen = each;
             return true;
         }
+    }
+    char accepted[256] = "";
+    for (const choice *each = choices; each->name; each++) {
         size_t used = strlen(accepted);
         PyOS_snprintf(accepted + used, sizeof accepted - used, "%s'%s'", used ? ", " : "",
                       each->name);
@@ -139,8 +145,8 @@ bool parse_shape(PyObject *object, const char *name, gimg_shape *shape) {
     bool parsed =
         ndim <= GIMG_MAX_AXES ||
         fail(PyExc_ValueError, "%s has %zd axes; the limit is %d", name, ndim, GIMG_MAX_AXES);
-    char each[64];
-    PyOS_snprintf(each, sizeof each, "each size in %s", name);
+    char each[64] = "each size in ";
+    strncat(each, name, sizeof each - strlen(each) - 1);
     for (shape->ndim = 0; parsed && shape->ndim < ndim; shape->ndim++)
         parsed =
             parse_integer(PyTuple_GetItem(sizes, shape->ndim), each, 0, &shape->size[shape->ndim]);

@@ -107,8 +107,25 @@ static bool overlaps_an_input(const call *request, const view *out) {
             overlap_needs_copy(request, &request->operand->layout, &out->layout));
 }
 
-// Runs without the GIL.
-static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, int threads) {
+// Whether to write `out` through a copy, so that Ctrl-C cannot leave it half written: if the call
+// is long, and the copy is small beside it.
+static bool is_worth_shielding(const call *request, const view *out, int threads) {
+    const double bytes = (double)layout_bytes(&out->layout);
+    const double nanoseconds =
+        (double)gimg_count(&request->shape) * request->cpu_nanoseconds / threads;
+    return nanoseconds > 2e7 && nanoseconds > 4 * bytes && bytes <= 0x1p30 && handles_signals();
+}
+
+typedef struct {
+    const call *request;
+    int threads;
+    gimg_plan plan;
+} cpu_call;
+
+static gimg_status compute_on_cpu(void *context) {
+    const cpu_call *cpu = context;
+    const call *request = cpu->request;
+    const gimg_plan *plan = &cpu->plan;
     void *result = request->out->layout.data;
     size_t staged_bytes = unconverted_bytes(request);
     void *staged = staged_bytes ? malloc(staged_bytes) : NULL;
@@ -117,13 +134,13 @@ static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, in
                             .operand = request->operand ? request->operand->layout.data : NULL,
                             .table = plan->table,
                             .scratch = malloc(plan->scratch_bytes + 1),
-                            .threads = threads};
+                            .threads = cpu->threads};
     gimg_status status = buffers.out && buffers.scratch
                              ? plan->algorithm->run(plan->setup, &buffers)
                              : GIMG_NO_HOST_MEMORY;
     if (status == GIMG_OK && staged) {
         gimg_conversion conversion = conversion_of(request, result, staged);
-        status = gimg_convert_on_cpu(&conversion, threads);
+        status = gimg_convert_on_cpu(&conversion, cpu->threads);
     }
     free(buffers.scratch);
     free(staged);
@@ -131,16 +148,10 @@ static gimg_status compute_on_cpu(const call *request, const gimg_plan *plan, in
 }
 
 static PyObject *run_on_cpu(const call *request, const gimg_target *target) {
-    gimg_plan plan = {0};
-    bool done = plan_call(request, target, &plan);
-    if (done && plan.algorithm) {
-        gimg_status status;
-        Py_BEGIN_ALLOW_THREADS
-        status = compute_on_cpu(request, &plan, target->threads);
-        Py_END_ALLOW_THREADS
-        done = check_status(status);
-    }
-    gimg_free_plan(&plan);
+    cpu_call cpu = {.request = request, .threads = target->threads};
+    bool done = plan_call(request, target, &cpu.plan) &&
+                (!cpu.plan.algorithm || run_unlocked(&cpu.plan, compute_on_cpu, &cpu));
+    gimg_free_plan(&cpu.plan);
     return done ? Py_NewRef(request->out->object) : NULL;
 }
 
@@ -157,9 +168,10 @@ PyObject *run_call(const call *request) {
     if (!clean_input(&clean.in, &in_copy) || !clean_input(&clean.operand, &operand_copy))
         goto done;
     clean.out = out;
-    if (out ? out->host &&
-                  (!layout_is_clean(&out->layout) || (!on_gpu && overlaps_an_input(&clean, out)))
-            : in->host != NULL) {
+    const bool cpu_needs_copy =
+        out && !on_gpu &&
+        (overlaps_an_input(&clean, out) || is_worth_shielding(request, out, target.threads));
+    if (out ? out->host && (!layout_is_clean(&out->layout) || cpu_needs_copy) : in->host != NULL) {
         if (!open_clean(&new_out, request->dtype, &request->shape, NULL))
             goto done;
         clean.out = &new_out;

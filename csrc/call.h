@@ -16,6 +16,8 @@ typedef struct {
     PyObject *cuda_options; // optional, checked
     bool job_keeps_dtype;   // it writes the input's dtype, which is then converted to `dtype`
     bool works_in_place;    // the job allows an output that is the very items of an input
+    bool queues_long;       // it has so many launches that Ctrl-C may come between them
+    bool is_temporary;      // the result is freed before the public function returns
 } call;
 
 // Returns the result: `out`, or a new array of the input's kind.
@@ -34,6 +36,11 @@ bool overlap_needs_copy(const call *request, const gimg_layout *in, const gimg_l
 size_t unconverted_bytes(const call *request);
 gimg_conversion conversion_of(const call *request, void *to, const void *from);
 PyArrayObject *new_host_array(gimg_dtype dtype, const gimg_shape *shape);
+// Runs a plan's work without the GIL, in an NVTX range. Raises if it fails, or if a signal's
+// handler does meanwhile.
+bool run_unlocked(const gimg_plan *plan, gimg_status (*work)(void *context), void *context);
+// Whether this is the main thread, the only one that Python interrupts.
+bool handles_signals(void);
 
 // Host arrays in the call are clean. `out` is absent only if the input is on the device.
 // With no operation, the input is copied. GIMG_HOST stands for the current device.

@@ -18,11 +18,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Strings that every call on a device array looks up, made once.
+#define CORE_NAMES(each)                                                                           \
+    each(__cuda_array_interface__) each(shape) each(typestr) each(strides) each(data) each(stream) \
+        each(mask) each(library_of) each(chosen_stream)
+
 // One set per process, as NumPy itself supports no subinterpreters.
 typedef struct {
     PyObject *cuda_error;
     PyTypeObject *device_array;
     PyObject *hooks; // gimg._hooks: the decisions that are made in Python
+#define DECLARE_NAME(name) PyObject *name;
+    struct {
+        CORE_NAMES(DECLARE_NAME)
+    } names;
 } core_globals;
 extern core_globals core;
 

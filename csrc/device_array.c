@@ -3,11 +3,15 @@
 #include "call.h"
 #include "dtypes.h"
 
-typedef struct {
+typedef struct device_array {
     PyObject_HEAD
     gimg_layout layout;
     int device;
+    struct device_array *next_dead;
 } device_array;
+
+// Those whose memory is yet to be freed. The GIL guards the list.
+static device_array *dead;
 
 PyObject *new_device_array(gimg_layout *layout, int device) {
     device_array *self = (device_array *)PyType_GenericAlloc(core.device_array, 0);
@@ -23,17 +27,33 @@ PyObject *new_device_array(gimg_layout *layout, int device) {
     return (PyObject *)self;
 }
 
-static void dealloc(device_array *self) {
-    // A failure has nowhere to go, and means that the context is gone with its memory.
+// False if it must be tried again later. The garbage collector may come at any time, even while the
+// capture of a graph bars the stream. A failure has nowhere else to go.
+static bool release_memory(const device_array *self) {
+    if (!self->layout.data)
+        return true;
     gimg_target target = {.device = self->device};
+    gimg_capture capture;
     int previous = GIMG_HOST;
-    if (self->layout.data && gimg_enter_device(&target, &previous) == GIMG_OK)
+    bool can_release = gimg_enter_device(&target, &previous) == GIMG_OK &&
+                       gimg_capture_of(DEVICE_ARRAY_STREAM, &capture) == GIMG_OK &&
+                       capture != GIMG_BARRED;
+    if (can_release)
         gimg_release(self->layout.data, DEVICE_ARRAY_STREAM);
     if (previous != GIMG_HOST)
         gimg_restore_device(previous);
-    PyTypeObject *type = Py_TYPE((PyObject *)self);
-    PyObject_Free(self);
-    Py_DECREF((PyObject *)type);
+    return can_release;
+}
+
+static void dealloc(device_array *self) {
+    Py_DECREF((PyObject *)Py_TYPE((PyObject *)self));
+    self->next_dead = dead;
+    dead = self;
+    while (dead && release_memory(dead)) {
+        device_array *released = dead;
+        dead = released->next_dead;
+        PyObject_Free(released);
+    }
 }
 
 static PyObject *get_shape(device_array *self, void *unused) {

@@ -104,7 +104,8 @@ static PyObject *convolve(const gimg_minplus_job *job, int64_t taps, const view 
                             .out = out,
                             .dtype = job->dtype,
                             .shape = job->shape,
-                            .cpu_nanoseconds = nanoseconds});
+                            .cpu_nanoseconds = nanoseconds,
+                            .queues_long = job->iterations >= 256});
 }
 
 static PyObject *inf_convolution(PyObject *module, PyObject *args, PyObject *kwargs) {

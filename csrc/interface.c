@@ -3,11 +3,18 @@
 #include "dtypes.h"
 #include "view.h"
 
-static PyObject *required(PyObject *interface, const char *key) {
-    PyObject *value = PyDict_GetItemString(interface, key);
+static PyObject *required(PyObject *interface, PyObject *key) {
+    PyObject *value = PyDict_GetItem(interface, key);
     if (!value)
-        PyErr_Format(PyExc_ValueError, "'%s' is missing", key);
+        PyErr_Format(PyExc_ValueError, "%R is missing", key);
     return value;
+}
+
+// Any other iterable might have no end.
+static bool read_shape(gimg_layout *layout, PyObject *shape) {
+    return PyTuple_Check(shape) || PyList_Check(shape)
+               ? parse_shape(shape, "shape", &layout->shape)
+               : fail(PyExc_TypeError, "shape must be a tuple, not %.200R", shape);
 }
 
 static bool read_typestr(gimg_layout *layout, PyObject *typestr) {
@@ -53,33 +60,46 @@ static bool read_data(view *array, PyObject *data) {
 }
 
 static bool read_fields(view *array, PyObject *interface) {
-    PyObject *shape, *typestr, *data, *stream = PyDict_GetItemString(interface, "stream");
+    PyObject *shape, *typestr, *data, *stream = PyDict_GetItem(interface, core.names.stream);
     int64_t handle = 0;
-    if (is_given(PyDict_GetItemString(interface, "mask")))
+    if (is_given(PyDict_GetItem(interface, core.names.mask)))
         return fail(PyExc_ValueError, "a mask is not supported");
     if (is_given(stream) && !parse_integer(stream, "stream", 1, &handle))
         return false;
     array->stream = (gimg_stream)(intptr_t)handle;
-    return (shape = required(interface, "shape")) &&
-           parse_shape(shape, "shape", &array->layout.shape) &&
-           (typestr = required(interface, "typestr")) && read_typestr(&array->layout, typestr) &&
-           read_strides(&array->layout, PyDict_GetItemString(interface, "strides")) &&
-           (data = required(interface, "data")) && read_data(array, data);
+    return (shape = required(interface, core.names.shape)) && read_shape(&array->layout, shape) &&
+           (typestr = required(interface, core.names.typestr)) &&
+           read_typestr(&array->layout, typestr) &&
+           read_strides(&array->layout, PyDict_GetItem(interface, core.names.strides)) &&
+           (data = required(interface, core.names.data)) && read_data(array, data);
+}
+
+// A kernel that strays from GPU memory costs the whole process its context, so both ends are asked.
+static bool find_device(view *array) {
+    uintptr_t low, high;
+    int last_device;
+    find_bounds(&array->layout, &low, &high);
+    if (array->layout.data && !check_status(gimg_device_of((void *)low, &array->device)))
+        return false;
+    if (array->device == GIMG_HOST)
+        return fail(PyExc_ValueError,
+                    "%s claims to be a device array, but no GPU can read its address", array->name);
+    return check_status(gimg_device_of((void *)(high - 1), &last_device)) &&
+           (last_device != GIMG_HOST ||
+            fail(PyExc_ValueError, "%s has a shape and strides that reach beyond GPU memory",
+                 array->name));
 }
 
 bool read_interface(view *array, PyObject *interface) {
     if (!PyDict_Check(interface))
         return fail(PyExc_TypeError, "%s.__cuda_array_interface__ must be a dict, not %.200R",
                     array->name, interface);
-    if (!read_fields(array, interface))
+    PyObject *fields = PyDict_Copy(interface); // a value's __index__ could change the original
+    bool read = fields && read_fields(array, fields);
+    Py_XDECREF(fields);
+    if (!read)
         return blame_argument(PyErr_ExceptionMatches(PyExc_TypeError) ? PyExc_TypeError
                                                                       : PyExc_ValueError,
                               array->name, "has an unusable __cuda_array_interface__");
-    if (layout_bytes(&array->layout) == 0)
-        return true;
-    if (array->layout.data && !check_status(gimg_device_of(array->layout.data, &array->device)))
-        return false;
-    return array->device != GIMG_HOST ||
-           fail(PyExc_ValueError, "%s claims to be a device array, but no GPU can read its address",
-                array->name);
+    return layout_bytes(&array->layout) == 0 || find_device(array);
 }

@@ -10,6 +10,11 @@ bool check_status(gimg_status status) {
     if (status == GIMG_NO_HOST_MEMORY || status == GIMG_NO_DEVICE_MEMORY)
         return fail(PyExc_MemoryError, "out of %s memory",
                     status == GIMG_NO_HOST_MEMORY ? "host" : "GPU");
+    if (status == GIMG_CANNOT_START)
+        return fail(core.cuda_error,
+                    "CUDA cannot be initialised. It never can in a process that was forked after "
+                    "it started: use multiprocessing's 'spawn' start method (CUDA error %d)",
+                    status);
     return fail(core.cuda_error, "%s (CUDA error %d)", gimg_status_text(status), status);
 }
 
@@ -47,6 +52,10 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 
 static int exec_module(PyObject *module) {
     import_array1(-1);
+#define INTERN_NAME(name)                                                                          \
+    if (!(core.names.name = PyUnicode_InternFromString(#name)))                                    \
+        return -1;
+    CORE_NAMES(INTERN_NAME)
     PyMethodDef *const tables[] = {affine_transformation_functions,
                                    call_functions,
                                    device_functions,

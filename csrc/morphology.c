@@ -79,13 +79,13 @@ static double cpu_nanoseconds(const gimg_minplus_job *job) {
 
 static PyObject *min_max_filter(PyObject *module, PyObject *args) {
     PyObject *input, *window, *structure, *output, *cval, *result = NULL;
-    int take_max;
+    int take_max, is_temporary;
     view in = {0}, out = {0};
     const uint8_t *footprint;
     PyArrayObject *weights = NULL;
     gimg_dtype dtype;
-    if (PyArg_ParseTuple(args, "OO!OpOO:_min_max_filter", &input, &PyTuple_Type, &window,
-                         &structure, &take_max, &output, &cval) &&
+    if (PyArg_ParseTuple(args, "OO!OpOOp:_min_max_filter", &input, &PyTuple_Type, &window,
+                         &structure, &take_max, &output, &cval, &is_temporary) &&
         open_filter_input(&in, input)) {
         gimg_minplus_job job = {.dtype = in.layout.dtype,
                                 .shape = in.layout.shape,
@@ -102,7 +102,8 @@ static PyObject *min_max_filter(PyObject *module, PyObject *args) {
                                       .dtype = dtype,
                                       .shape = job.shape,
                                       .cpu_nanoseconds = cpu_nanoseconds(&job),
-                                      .job_keeps_dtype = true});
+                                      .job_keeps_dtype = true,
+                                      .is_temporary = is_temporary});
         }
     }
     Py_XDECREF((PyObject *)weights);
@@ -157,7 +158,7 @@ static PyObject *describe_output(PyObject *module, PyObject *args) {
 
 PyMethodDef morphology_functions[] = {
     {"_min_max_filter", min_max_filter, METH_VARARGS,
-     "_min_max_filter(input, window, structure, take_max, output, cval, /)\n--\n\n"
+     "_min_max_filter(input, window, structure, take_max, output, cval, is_temporary, /)\n--\n\n"
      "A minimum subtracts the structure, and a maximum adds it. Neither flips it."},
     {"_subtract", subtract, METH_VARARGS,
      "_subtract(first, second, times, output, /)\n--\n\n"

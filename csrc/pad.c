@@ -16,6 +16,14 @@ const choice pad_modes[] = {
 // Broadcasts numbers to (ndim, 2), as np.pad does.
 static bool parse_ends(PyObject *object, const char *name, int ndim, bool complex_allowed,
                        end_values values) {
+    if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) { // needs no array
+        gimg_number number;
+        if (!parse_number(object, name, &number, NULL))
+            return false;
+        for (int i = 0; i < 2 * ndim; i++)
+            values[i / 2][i % 2][0] = number;
+        return true;
+    }
     PyArrayObject *numbers = parse_numbers(object, name, complex_allowed);
     if (!numbers)
         return false;

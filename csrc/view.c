@@ -5,9 +5,10 @@
 // Sets `interface` to a new reference, or to null for an object that has none.
 static bool find_interface(PyObject *object, const char *name, PyObject **interface) {
     *interface = NULL;
-    if (PyArray_Check(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object))
+    if (PyArray_Check(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object) ||
+        PyLong_CheckExact(object) || PyFloat_CheckExact(object))
         return true;
-    *interface = PyObject_GetAttrString(object, "__cuda_array_interface__");
+    *interface = PyObject_GetAttr(object, core.names.__cuda_array_interface__);
     if (!*interface && !PyErr_ExceptionMatches(PyExc_AttributeError))
         return blame_argument(PyExc_TypeError, name, "cannot be used as a device array");
     PyErr_Clear();
@@ -136,7 +137,7 @@ bool layout_is_clean(const gimg_layout *layout) {
     return !layout->swapped && (uintptr_t)layout->data % gimg_dtype_size(layout->dtype) == 0;
 }
 
-static void find_bounds(const gimg_layout *layout, uintptr_t *low, uintptr_t *high) {
+void find_bounds(const gimg_layout *layout, uintptr_t *low, uintptr_t *high) {
     *low = (uintptr_t)layout->data;
     *high = *low + gimg_dtype_size(layout->dtype);
     for (int axis = 0; axis < layout->shape.ndim; axis++)

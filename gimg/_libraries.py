@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Shape = tuple[int, ...]
+_BYTE = np.dtype(np.uint8)
 
 
 class Library(NamedTuple):
@@ -15,6 +18,8 @@ class Library(NamedTuple):
     current_stream: Callable[[Any, int], int | None]
     # (shape, dtype, device) -> a new array and its address
     allocate: Callable[[Shape, Any, int], tuple[Any, int]] | None = None
+    # (bytes, device) -> the owner of new memory, and its address
+    allocate_scratch: Callable[[int, int], tuple[Any, int]] | None = None
     # For a library that lets no one write its arrays: (finished DeviceArray, input) -> its own kind
     adopt: Callable[[Any, Any], Any] | None = None
 
@@ -24,18 +29,30 @@ def _cupy(cupy: Any) -> Library:
         array = cupy.ndarray(shape, dtype)
         return array, array.data.ptr
 
-    return Library(lambda array, device: cupy.cuda.get_current_stream(device).ptr, allocate)
+    def allocate_scratch(size: int, device: int) -> tuple[Any, int]:
+        memory = cupy.cuda.alloc(size)
+        return memory, memory.ptr
+
+    return Library(
+        lambda array, device: cupy.cuda.get_current_stream(device).ptr, allocate, allocate_scratch
+    )
 
 
 def _torch(torch: Any) -> Library:
+    own_dtype = cache(lambda dtype: getattr(torch, dtype.name))  # NumPy works out a name slowly
+
     def allocate(shape: Shape, dtype: Any, device: int) -> tuple[Any, int]:
         try:
-            tensor = torch.empty(shape, dtype=getattr(torch, dtype.name), device=device)
+            tensor = torch.empty(shape, dtype=own_dtype(dtype), device=device)
         except torch.cuda.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
         return tensor, tensor.data_ptr()
 
-    return Library(lambda tensor, device: torch.cuda.current_stream(device).cuda_stream, allocate)
+    return Library(
+        lambda tensor, device: torch.cuda.current_stream(device).cuda_stream,
+        allocate,
+        lambda size, device: allocate((size,), _BYTE, device),
+    )
 
 
 def _jax(jax: Any) -> Library:

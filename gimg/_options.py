@@ -97,7 +97,8 @@ def _setting(name: str, overrides: Settings | None) -> Any:
 
 
 def chosen_stream(overrides: Settings | None) -> int | None:
-    return _setting("stream", overrides)
+    # Every call on a GPU asks, so this is _setting written out.
+    return (overrides if overrides and "stream" in overrides else _settings.get()).get("stream")
 
 
 def chosen_device(overrides: Settings | None) -> str:

@@ -1,6 +1,7 @@
 """Decides where a call on host arrays runs."""
 
 import itertools
+import os
 import threading
 import warnings
 from functools import cache
@@ -42,7 +43,10 @@ def survey() -> Survey:
     _, toolkit, architectures = _core._build_info()
     if toolkit is None:
         return Survey((), (), "gimg was built without CUDA (GIMG_CUDA=0)", False)
-    driver = _core._driver_version()
+    try:
+        driver = _core._driver_version()
+    except _core.CudaError as error:  # in a forked child
+        return Survey((), (), str(error), True)
     if not driver:
         return Survey((), (), "no NVIDIA driver is installed", False)
     try:
@@ -55,6 +59,10 @@ def survey() -> Survey:
     usable = tuple(index for index, gpu in enumerate(gpus) if _has_code_for(gpu, built_for))
     problem = f"gimg was built for newer GPUs ({architectures}); rebuild it with GIMG_CUDA_ARCHS"
     return Survey(gpus, usable, None if len(usable) == len(gpus) else problem, not usable)
+
+
+# A forked child has none of its parent's GPUs.
+os.register_at_fork(after_in_child=survey.cache_clear)
 
 
 @cache

@@ -18,7 +18,13 @@ enum { GIMG_MAX_AXES = 8, GIMG_MAX_TAPS = 1 << 22 };
 
 // One of these, or else a cudaError_t.
 typedef int gimg_status;
-enum { GIMG_OK = 0, GIMG_NO_HOST_MEMORY = -1, GIMG_NO_DEVICE_MEMORY = 2 };
+enum {
+    GIMG_OK = 0,
+    GIMG_NO_HOST_MEMORY = -1,
+    GIMG_INTERRUPTED = -2, // by the thread's watch
+    GIMG_NO_DEVICE_MEMORY = 2,
+    GIMG_CANNOT_START = 3, // above all in a process that was forked after CUDA started
+};
 
 #define GIMG_TRY(call)                                                                             \
     do {                                                                                           \
@@ -284,6 +290,20 @@ typedef struct {
 gimg_status gimg_convert_on_cpu(const gimg_conversion *conversion, int threads);
 gimg_status gimg_convert(const gimg_conversion *conversion, gimg_stream stream);
 
+// Interruption --------------------------------------------------------------------------------
+
+// While a thread has a watch, long work on it asks `wants_stop` now and then, on that thread.
+typedef struct gimg_watch {
+    bool (*wants_stop)(struct gimg_watch *watch);
+    int64_t due; // the rest starts zeroed
+    bool stopped;
+} gimg_watch;
+
+// Sets this thread's watch, which may be null, and returns the one that it replaces.
+gimg_watch *gimg_swap_watch(gimg_watch *watch);
+// GIMG_INTERRUPTED from the time the watch wants a stop. It costs a look at the clock.
+gimg_status gimg_checkpoint(void);
+
 // The CUDA runtime ----------------------------------------------------------------------------
 // These act on the calling thread's current device, and wait for it only where they say so.
 
@@ -295,6 +315,12 @@ typedef struct {
     int major, minor;
     size_t memory_bytes;
 } gimg_device_info;
+
+typedef enum {
+    GIMG_NOT_CAPTURING,
+    GIMG_CAPTURING, // work is recorded in a graph, and not run
+    GIMG_BARRED,    // the legacy stream, while a stream that it synchronises with is capturing
+} gimg_capture;
 
 // Where the items of an array of any layout lie.
 typedef struct {
@@ -314,18 +340,26 @@ gimg_status gimg_device_of(const void *pointer, int *device); // GIMG_HOST if no
 // current device. Completes the target.
 gimg_status gimg_enter_device(gimg_target *target, int *previous);
 gimg_status gimg_restore_device(int previous);
+gimg_status gimg_capture_of(gimg_stream stream, gimg_capture *capture);
+// On a capturing stream the memory is the graph's.
 gimg_status gimg_allocate(void **memory, size_t bytes, gimg_stream stream);
 gimg_status gimg_release(void *memory, gimg_stream stream);
 // Later work on `follower` waits for the work queued so far on `leader`.
 gimg_status gimg_follow(gimg_stream follower, gimg_stream leader);
+// Can be interrupted, and the stream's work then goes on.
 gimg_status gimg_wait(gimg_stream stream);
-// Either side may be on the host. The caller then waits before it touches that memory.
+// Within the device.
 gimg_status gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream);
+// To or from the host. Waits for the stream and the copy, and can be interrupted between pieces.
+gimg_status gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream);
 // Queues a copy of a small host buffer, which may be freed at once. `to` is aligned to 4.
 gimg_status gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream);
 // Copy between a dense device buffer and a device array of any layout.
 gimg_status gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream);
 gimg_status gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream);
+// A range in a profiler's timeline. It starts no CUDA.
+void gimg_begin_range(const char *name);
+void gimg_end_range(void);
 
 #ifdef __cplusplus
 }

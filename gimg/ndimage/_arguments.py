@@ -28,7 +28,14 @@ def as_integer(value: Any, name: str) -> int:
 
 
 def is_sequence(value: Any) -> bool:
-    return not isinstance(value, (int, str)) and np.iterable(value)
+    return not isinstance(value, (int, str, float)) and np.iterable(value)
+
+
+def is_plain_box(size: Any, mode: Any, origin: Any, axes: Any) -> bool:
+    """Whether these have their usual forms, in which equal arguments mean the same window."""
+    if axes is not None or type(mode) is not str or type(origin) is not int:
+        return False
+    return type(size) is int or (type(size) is tuple and set(map(type, size)) == {int})
 
 
 def check_axes(axes: Any, ndim: int) -> tuple[int, ...]:

@@ -1,13 +1,17 @@
 """Turns size, footprint and structure into a structuring element, which erodes and dilates."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gimg import _core
-from gimg.ndimage._arguments import as_integer, check_axes, is_sequence, per_axis
+from gimg.ndimage._arguments import as_integer, check_axes, is_plain_box, is_sequence, per_axis
 from gimg.ndimage._window import Window, lay_window, read_mask, spread, warn_of_ignored_size
+
+# The output of a step that only feeds the next. A CUDA graph would write it after it is freed.
+_TEMPORARY = object()
 
 
 class Element(NamedTuple):
@@ -22,13 +26,13 @@ class Element(NamedTuple):
     mask: NDArray[np.bool_] | None = None
     heights: NDArray[Any] | None = None
 
-    def erode(self, input: Any, output: Any = None) -> Any:
-        return _core._min_max_filter(input, self._window(), self.heights, False, output, self.cval)
+    def erode(self, input: Any, output: Any = _TEMPORARY) -> Any:
+        return self._filter(input, output, False)
 
-    def maximum(self, input: Any, output: Any = None) -> Any:
-        return _core._min_max_filter(input, self._window(), self.heights, True, output, self.cval)
+    def maximum(self, input: Any, output: Any) -> Any:
+        return self._filter(input, output, True)
 
-    def dilate(self, input: Any, output: Any = None) -> Any:
+    def dilate(self, input: Any, output: Any = _TEMPORARY) -> Any:
         ndim, axes, extent, origins, modes, cval, mask, heights = self
         # Reversing the taps in C order flips every axis.
         mask = None if mask is None else mask.ravel()[::-1].copy()
@@ -37,9 +41,18 @@ class Element(NamedTuple):
         flipped = Element(ndim, axes, extent, origins, modes, cval, mask, heights)
         return flipped.maximum(input, output)
 
-    def _window(self) -> Window:
+    def _filter(self, input: Any, output: Any, take_max: bool) -> Any:
+        is_temporary = output is _TEMPORARY
+        output = None if is_temporary else output
+        return _core._min_max_filter(
+            input, self._window(), self.heights, take_max, output, self.cval, is_temporary
+        )
+
+    def _window(self) -> tuple[Any, ...]:
         ndim, axes, extent, origins, modes, _, mask, heights = self
-        if axes != tuple(range(ndim)) and mask is None and heights is None:
+        if axes == tuple(range(ndim)):
+            return extent, origins, modes, mask  # a Window takes a microsecond to make
+        if mask is None and heights is None:
             # SciPy filters a flat box one axis at a time, so that its sides follow `axes`.
             extent, origins = spread(extent, axes, ndim, 1), spread(origins, axes, ndim, 0)
             return Window(extent, origins, spread(modes, axes, ndim, "reflect"), None)
@@ -75,6 +88,12 @@ def _read_heights(structure: Any, mask: NDArray[np.bool_] | None, count: int) ->
     return heights
 
 
+@lru_cache(256)
+def _plain_fields(ndim: int, size: Any, mode: str, origin: int) -> tuple[Any, Any, Any, Any, Any]:
+    """Those of an element before `cval`, which cannot be a key: NaN, 0 and -0 compare badly."""
+    return make_element(ndim, size, None, None, mode, None, origin, range(ndim))[:5]
+
+
 def make_element(
     ndim: int,
     size: Any,
@@ -86,6 +105,8 @@ def make_element(
     axes: Any,
 ) -> Element:
     """Called by the public function itself, so that the warning names its caller."""
+    if footprint is None and structure is None and is_plain_box(size, mode, origin, axes):
+        return Element(*_plain_fields(ndim, size, mode, origin), cval)
     chosen = check_axes(axes, ndim)
     count = len(chosen)
     mask = heights = None

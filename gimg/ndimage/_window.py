@@ -3,13 +3,14 @@
 import math
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gimg import _core
-from gimg.ndimage._arguments import as_integer, check_axes, per_axis
+from gimg.ndimage._arguments import as_integer, check_axes, is_plain_box, per_axis
 
 
 class Window(NamedTuple):
@@ -78,8 +79,15 @@ def lay_window(
     return Window(extent, origins, spread(modes, axes, ndim, other_mode), mask)
 
 
+@lru_cache(256)
+def _plain_window(ndim: int, size: Any, mode: str, origin: int) -> Window:
+    return make_window(ndim, size, None, mode, origin, range(ndim))
+
+
 def make_window(ndim: int, size: Any, footprint: Any, mode: Any, origin: Any, axes: Any) -> Window:
     """Called by the public function itself, so that the warning names its caller."""
+    if footprint is None and is_plain_box(size, mode, origin, axes):
+        return _plain_window(ndim, size, mode, origin)
     chosen = check_axes(axes, ndim)
     count = len(chosen)
     if footprint is None:

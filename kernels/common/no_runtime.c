@@ -14,6 +14,10 @@ gimg_status gimg_driver_version(int *version) {
     return GIMG_OK;
 }
 
+void gimg_begin_range(const char *name) {}
+
+void gimg_end_range(void) {}
+
 #define REFUSE(signature)                                                                          \
     gimg_status signature {                                                                        \
         return REFUSED;                                                                            \
@@ -24,11 +28,13 @@ REFUSE(gimg_describe_device(int device, gimg_device_info *info))
 REFUSE(gimg_device_of(const void *pointer, int *device))
 REFUSE(gimg_enter_device(gimg_target *target, int *previous))
 REFUSE(gimg_restore_device(int previous))
+REFUSE(gimg_capture_of(gimg_stream stream, gimg_capture *capture))
 REFUSE(gimg_allocate(void **memory, size_t bytes, gimg_stream stream))
 REFUSE(gimg_release(void *memory, gimg_stream stream))
 REFUSE(gimg_follow(gimg_stream follower, gimg_stream leader))
 REFUSE(gimg_wait(gimg_stream stream))
 REFUSE(gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream))
+REFUSE(gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream))
 REFUSE(gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream))

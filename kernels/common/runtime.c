@@ -2,20 +2,62 @@
 #include "common/portable.h"
 
 #include <cuda_runtime_api.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <time.h>
+
+#if __has_include(<nvtx3/nvToolsExt.h>) // conda's compiler comes without it
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) ((void)(name))
+#define nvtxRangePop() ((void)0)
+#endif
 
 _Static_assert((int)GIMG_NO_DEVICE_MEMORY == (int)cudaErrorMemoryAllocation, "statuses agree");
+_Static_assert((int)GIMG_CANNOT_START == (int)cudaErrorInitializationError, "statuses agree");
+
+static atomic_bool started, forked_since;
+
+static void note_fork(void) {
+    forked_since = started;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+static gimg_status note_start(gimg_status status) {
+    if (status == GIMG_OK && !started)
+        started = true;
+    return status;
+}
+
+// For a call that may be the first. A forked child inherits the driver's locks without its threads,
+// so it must not reach the driver at all.
+#define UNLESS_FORKED(call) (forked_since ? GIMG_CANNOT_START : note_start(call))
+
+// In CUDA's default mode, to allocate or wait on any stream spoils the capture of every other.
+#define SPARING_CAPTURES(call)                                                                     \
+    ({                                                                                             \
+        enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;                            \
+        GIMG_TRY(cudaThreadExchangeStreamCaptureMode(&mode));                                      \
+        gimg_status outcome = (call);                                                              \
+        cudaThreadExchangeStreamCaptureMode(&mode);                                                \
+        outcome;                                                                                   \
+    })
 
 const char *gimg_status_text(gimg_status status) {
     return cudaGetErrorString((cudaError_t)status);
 }
 
 gimg_status gimg_device_count(int *count) {
-    return cudaGetDeviceCount(count);
+    return UNLESS_FORKED(cudaGetDeviceCount(count));
 }
 
 gimg_status gimg_driver_version(int *version) {
-    return cudaDriverGetVersion(version);
+    return forked_since ? GIMG_CANNOT_START : cudaDriverGetVersion(version);
 }
 
 gimg_status gimg_describe_device(int device, gimg_device_info *info) {
@@ -30,14 +72,16 @@ gimg_status gimg_describe_device(int device, gimg_device_info *info) {
 
 gimg_status gimg_device_of(const void *pointer, int *device) {
     struct cudaPointerAttributes attributes;
-    GIMG_TRY(cudaPointerGetAttributes(&attributes, pointer));
-    *device = attributes.type == cudaMemoryTypeUnregistered ? GIMG_HOST : attributes.device;
-    return GIMG_OK;
+    gimg_status status = UNLESS_FORKED(cudaPointerGetAttributes(&attributes, pointer));
+    *device = GIMG_HOST;
+    if (status == GIMG_OK && attributes.type != cudaMemoryTypeUnregistered)
+        *device = attributes.device;
+    return status == cudaErrorInvalidValue ? GIMG_OK : status; // it is no address at all
 }
 
 gimg_status gimg_enter_device(gimg_target *target, int *previous) {
     int current;
-    GIMG_TRY(cudaGetDevice(&current));
+    GIMG_TRY(UNLESS_FORKED(cudaGetDevice(&current)));
     if (target->device == GIMG_HOST)
         target->device = current;
     // Setting the device that is current already would replace a context of the caller's own.
@@ -53,12 +97,21 @@ gimg_status gimg_restore_device(int previous) {
     return cudaSetDevice(previous);
 }
 
+gimg_status gimg_capture_of(gimg_stream stream, gimg_capture *capture) {
+    enum cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
+    cudaError_t error = cudaStreamIsCapturing(stream, &state);
+    *capture = error == cudaErrorStreamCaptureImplicit ? GIMG_BARRED
+               : state == cudaStreamCaptureStatusNone  ? GIMG_NOT_CAPTURING
+                                                       : GIMG_CAPTURING;
+    return *capture == GIMG_BARRED ? GIMG_OK : (gimg_status)error;
+}
+
 gimg_status gimg_allocate(void **memory, size_t bytes, gimg_stream stream) {
-    return cudaMallocAsync(memory, bytes, stream);
+    return SPARING_CAPTURES(cudaMallocAsync(memory, bytes, stream));
 }
 
 gimg_status gimg_release(void *memory, gimg_stream stream) {
-    return cudaFreeAsync(memory, stream);
+    return SPARING_CAPTURES(cudaFreeAsync(memory, stream));
 }
 
 gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
@@ -73,10 +126,51 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
     return status != GIMG_OK ? status : destroyed;
 }
 
+// No signal ends cudaStreamSynchronize, so this asks until the work is done.
+static gimg_status await_idle(gimg_stream stream) {
+    enum { EAGER_QUERIES = 1000, NAP_NANOSECONDS = 50000 };
+    for (int64_t queries = 0;; queries++) {
+        GIMG_TRY(gimg_checkpoint());
+        cudaError_t state = cudaStreamQuery(stream);
+        if (state != cudaErrorNotReady)
+            return state;
+        if (queries < EAGER_QUERIES)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    }
+}
+
 gimg_status gimg_wait(gimg_stream stream) {
-    return cudaStreamSynchronize(stream);
+    GIMG_TRY(SPARING_CAPTURES(await_idle(stream)));
+    // This is when CUDA's pool gives back the memory that the stream has freed.
+    return SPARING_CAPTURES(cudaStreamSynchronize(stream));
 }
 
 gimg_status gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream) {
     return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+}
+
+static gimg_status transfer_in_pieces(char *to, const char *from, int64_t bytes,
+                                      gimg_stream stream) {
+    enum { PIECE = 256 << 20 }; // a fraction of a second, even into pages that are not yet mapped
+    for (int64_t done = 0; done < bytes; done += PIECE) {
+        GIMG_TRY(await_idle(stream));
+        GIMG_TRY(gimg_copy(to + done, from + done, gimg_min(PIECE, bytes - done), stream));
+        GIMG_TRY(cudaStreamSynchronize(stream)); // a copy of pinned memory is only queued
+    }
+    return GIMG_OK;
+}
+
+gimg_status gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream) {
+    return SPARING_CAPTURES(transfer_in_pieces(to, from, (int64_t)bytes, stream));
+}
+
+void gimg_begin_range(const char *name) {
+    char text[64] = "gimg ";
+    nvtxRangePushA(strncat(text, name, sizeof text - sizeof "gimg "));
+}
+
+void gimg_end_range(void) {
+    nvtxRangePop();
 }

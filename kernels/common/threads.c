@@ -1,40 +1,97 @@
+#define _GNU_SOURCE // pthread_timedjoin_np
 #include "common/threads.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { MAX_THREADS = 256 };
 static const double BATCH_NANOSECONDS = 1e5; // a few times the cost of starting a thread
 
+// In nanoseconds. Work that ends before the first question is never left half done.
+enum { FIRST_QUESTION = 400000000, NEXT_QUESTION = 50000000, SECOND = 1000000000 };
+
+static _Thread_local gimg_watch *current;
+static _Thread_local bool is_helper; // which shares the watch, and only reads it
+
+static int64_t now(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+gimg_watch *gimg_swap_watch(gimg_watch *watch) {
+    gimg_watch *previous = current;
+    current = watch;
+    return previous;
+}
+
+gimg_status gimg_checkpoint(void) {
+    gimg_watch *watch = current;
+    if (!watch)
+        return GIMG_OK;
+    if (!is_helper && !watch->stopped) {
+        const int64_t time = now(CLOCK_MONOTONIC);
+        if (!watch->due) {
+            watch->due = time + FIRST_QUESTION;
+        } else if (time > watch->due) {
+            __atomic_store_n(&watch->stopped, watch->wants_stop(watch), __ATOMIC_RELAXED);
+            watch->due = now(CLOCK_MONOTONIC) + NEXT_QUESTION;
+        }
+    }
+    return __atomic_load_n(&watch->stopped, __ATOMIC_RELAXED) ? GIMG_INTERRUPTED : GIMG_OK;
+}
+
 typedef struct {
     const gimg_loop *loop;
+    gimg_watch *watch;
     int64_t batch;
     _Atomic int64_t next;
 } work_queue;
 
-static void *drain(void *shared) {
-    work_queue *queue = shared;
+static void drain(work_queue *queue) {
     const gimg_loop *loop = queue->loop;
     void *workspace = malloc(loop->workspace_bytes + 1);
     if (!workspace)
-        return NULL;
-    for (int64_t begin; (begin = atomic_fetch_add(&queue->next, queue->batch)) < loop->items;)
+        return;
+    for (int64_t begin; gimg_checkpoint() == GIMG_OK &&
+                        (begin = atomic_fetch_add(&queue->next, queue->batch)) < loop->items;)
         loop->work(loop->context, begin, gimg_min(begin + queue->batch, loop->items), workspace);
     free(workspace);
+}
+
+static void *help(void *shared) {
+    work_queue *queue = shared;
+    current = queue->watch;
+    is_helper = true;
+    drain(queue);
     return NULL;
 }
 
+// A helper's last batch may be long, and only this thread can tell it to stop.
+static void join(pthread_t helper) {
+    struct timespec until;
+    do {
+        gimg_checkpoint();
+        const int64_t time = now(CLOCK_REALTIME) + NEXT_QUESTION;
+        until = (struct timespec){time / SECOND, time % SECOND};
+    } while (pthread_timedjoin_np(helper, NULL, &until) == ETIMEDOUT);
+}
+
 gimg_status gimg_run_loop(const gimg_loop *loop, int threads) {
-    work_queue queue = {loop, (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1, 0};
+    work_queue queue = {loop, current, (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1, 0};
     int64_t wanted = gimg_min(gimg_min(threads, MAX_THREADS), loop->items / queue.batch);
     // A helper that cannot start, or finds no memory, leaves its share to the others.
     pthread_t helpers[MAX_THREADS];
     int started = 0;
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, drain, &queue) == 0)
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, help, &queue) == 0)
         started++;
     drain(&queue);
     while (started > 0)
-        pthread_join(helpers[--started], NULL);
+        join(helpers[--started]);
+    if (current && current->stopped)
+        return GIMG_INTERRUPTED;
     return queue.next >= loop->items ? GIMG_OK : GIMG_NO_HOST_MEMORY;
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     // Does the items from `begin` up to `end`. The workspace is this thread's own, and not zeroed.
+    // Within an item that may take seconds, it calls gimg_checkpoint and returns if that fails.
     void (*work)(const void *context, int64_t begin, int64_t end, void *workspace);
     const void *context;
     int64_t items;

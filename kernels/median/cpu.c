@@ -113,6 +113,7 @@ static void filter_tile(const layout *tiles, const gimg_position *corner, ranked
     const gimg_stencil *stencil = &tiles->setup->stencil;
     const int slide = tiles->region->slide_axis;
     const uint32_t *taps = tiles->buffers->table;
+    const bool is_slow = stencil->taps > 1000; // the tile of a huge window takes seconds
     int outputs[GIMG_MAX_AXES];
     int64_t stride[GIMG_MAX_AXES], at[GIMG_MAX_AXES] = {0};
     for (int axis = GIMG_X; axis >= 0; axis--) {
@@ -140,7 +141,7 @@ static void filter_tile(const layout *tiles, const gimg_position *corner, ranked
             flip(pixels, position, taps + rule->taps + 1, tiles->region->edge_taps, 2, 1);
             position += tiles->region->stride[slide];
         }
-    } while (advance(at, outputs, slide));
+    } while (advance(at, outputs, slide) && (!is_slow || gimg_checkpoint() == GIMG_OK));
 }
 
 static void filter_tiles(const void *context, int64_t begin, int64_t end, void *workspace) {

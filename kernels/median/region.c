@@ -97,7 +97,7 @@ static bool grow(median_region *region, const gimg_stencil *stencil, int axis) {
     return grows;
 }
 
-bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
+static bool search_regions(median_setup *setup, int shared_bytes) {
     const gimg_stencil *stencil = &setup->stencil;
     if (stencil->taps !=
         stencil->extent[GIMG_Z] * stencil->extent[GIMG_Y] * stencil->extent[GIMG_X])
@@ -116,6 +116,37 @@ bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
     } while (grow(&region, stencil, GIMG_X) || grow(&region, stencil, GIMG_Y) ||
              grow(&region, stencil, GIMG_Z));
     return best < INFINITY;
+}
+
+// The search takes longer than the rest of a call, so each thread remembers its last few.
+bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
+    enum { REMEMBERED = 4 };
+    typedef struct {
+        int64_t size[GIMG_MAX_AXES], extent[GIMG_MAX_AXES], taps, item_size, shared_bytes;
+    } question;
+    static _Thread_local struct {
+        question asked;
+        median_region answer;
+    } known[REMEMBERED];
+    static _Thread_local unsigned searches;
+
+    question asked = {
+        .taps = setup->rule.taps, .item_size = setup->rule.item_size, .shared_bytes = shared_bytes};
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
+        asked.size[axis] = setup->stencil.size[axis];
+        asked.extent[axis] = setup->stencil.extent[axis];
+    }
+    for (int i = 0; i < REMEMBERED; i++) {
+        if (memcmp(&known[i].asked, &asked, sizeof asked) == 0) {
+            setup->region = known[i].answer;
+            return true;
+        }
+    }
+    if (!search_regions(setup, shared_bytes))
+        return false;
+    known[searches % REMEMBERED].asked = asked;
+    known[searches++ % REMEMBERED].answer = setup->region;
+    return true;
 }
 
 gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint, gimg_plan *plan) {

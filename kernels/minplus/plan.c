@@ -47,6 +47,7 @@ static gimg_status run_passes(const void *any_setup, const gimg_buffers *buffers
     gimg_buffers step = *buffers;
     step.out = rounds % 2 && passes % 2 ? buffers->out : buffers->scratch;
     for (int64_t left = setup->iterations; rounds > 0; rounds--, left -= weighted.repeats) {
+        GIMG_TRY(gimg_checkpoint());
         weighted.repeats = (int)(left / rounds);
         for (const minplus_flat *flat = setup->flat; flat < setup->flat + passes; flat++) {
             GIMG_TRY(flat < setup->flat + setup->flat_count

@@ -15,6 +15,16 @@ int emulator_dry_run;    // launches are checked and not run, and allocations ha
 int emulator_live;       // allocations and events
 size_t emulator_largest; // allocation
 char emulator_log[4096]; // what was done on which stream, until it is full
+char emulator_range[64]; // the last NVTX range
+int emulator_open_ranges;
+int emulator_busy;    // streams never finish
+int emulator_no_init; // CUDA does not start, as after a fork
+
+// A capture in CUDA's strictest mode. Launches in it are logged, and also run.
+cudaStream_t emulator_capturing; // the stream where it began, or null
+cudaStream_t emulator_drawn_in;  // another that has waited for it
+int emulator_bars_default;       // the capturing stream is a blocking one
+int emulator_spoiled;            // something was done that would invalidate it
 }
 
 struct emulated_event {
@@ -36,12 +46,38 @@ std::mutex lock;
 std::map<const char *, Allocation> allocations;
 std::map<std::pair<const void *, int>, size_t> allowed_shared_bytes;
 thread_local int current;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+bool is_captured(cudaStream_t stream) {
+    return emulator_capturing && (stream == emulator_capturing || stream == emulator_drawn_in);
+}
+
+bool is_default(cudaStream_t stream) {
+    return size_t(stream) == 1;
+}
+
+bool is_barred(cudaStream_t stream) {
+    return emulator_capturing && emulator_bars_default && is_default(stream);
+}
+
+// For a call that allocates, frees or waits.
+void note_unsafe_call(cudaStream_t stream) {
+    emulator_spoiled |= is_barred(stream) || (emulator_capturing && !is_captured(stream) &&
+                                              capture_mode != cudaStreamCaptureModeRelaxed);
+}
+
+void note_wait(cudaStream_t stream) {
+    note_unsafe_call(stream);
+    emulator_spoiled |= is_captured(stream);
+}
 
 template <class Work>
 cudaError_t call(Work work, bool valid = true, cudaError_t failure = cudaErrorUnknown) {
     std::lock_guard<std::mutex> guard(lock);
     if (emulator_fail_in > 0 && --emulator_fail_in == 0)
         return failure;
+    if (emulator_no_init)
+        return cudaErrorInitializationError;
     if (!valid)
         return cudaErrorInvalidValue;
     work();
@@ -49,9 +85,11 @@ cudaError_t call(Work work, bool valid = true, cudaError_t failure = cudaErrorUn
 }
 
 void record(const std::string &what, cudaStream_t stream) {
+    emulator_spoiled |= is_barred(stream);
     size_t used = std::strlen(emulator_log);
-    std::snprintf(emulator_log + used, sizeof emulator_log - used, "%s on %zu of device %d\n",
-                  what.c_str(), size_t(stream), current);
+    if (used + 1 < sizeof emulator_log)
+        std::snprintf(emulator_log + used, sizeof emulator_log - used, "%s on %zu of device %d\n",
+                      what.c_str(), size_t(stream), current);
 }
 
 } // namespace
@@ -61,7 +99,8 @@ const char *cudaGetErrorString(cudaError_t) {
 }
 
 cudaError_t cudaDriverGetVersion(int *version) {
-    return call([&] { *version = 13000; });
+    *version = 13000;
+    return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
@@ -94,8 +133,11 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
     });
 }
 
-cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t) {
+cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t stream) {
     auto allocate = [&] {
+        note_unsafe_call(stream);
+        if (is_captured(stream))
+            record("graph allocates", stream);
         if (emulator_dry_run)
             *memory =
                 mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -110,8 +152,11 @@ cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t) {
     return call(allocate, bytes > 0, cudaErrorMemoryAllocation);
 }
 
-cudaError_t cudaFreeAsync(void *memory, cudaStream_t) {
+cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream) {
     std::lock_guard<std::mutex> guard(lock);
+    note_unsafe_call(stream);
+    if (is_captured(stream))
+        record("graph frees", stream);
     Allocation allocation = allocations.at(static_cast<char *>(memory));
     allocations.erase(static_cast<char *>(memory));
     emulator_live--;
@@ -128,7 +173,28 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int, cudaS
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return call([&] { record("host waits", stream); });
+    return call([&] {
+        note_wait(stream);
+        record("host waits", stream);
+    });
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    cudaError_t status = call([&] { note_wait(stream); });
+    return status == cudaSuccess && emulator_busy ? cudaErrorNotReady : status;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
+    if (is_barred(stream))
+        return cudaErrorStreamCaptureImplicit;
+    return call([&] {
+        *status = is_captured(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode) {
+    std::swap(*mode, capture_mode);
+    return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
@@ -139,11 +205,19 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return call([&] { event->stream = stream; });
+    return call([&] {
+        emulator_spoiled |= is_barred(stream);
+        event->stream = stream;
+    });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-    return call([&] { record("wait for " + std::to_string(size_t(event->stream)), stream); });
+    return call([&] {
+        emulator_spoiled |= is_captured(event->stream) ? is_default(stream) : is_captured(stream);
+        if (is_captured(event->stream) && !is_captured(stream))
+            emulator_drawn_in = stream;
+        record("wait for " + std::to_string(size_t(event->stream)), stream);
+    });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
@@ -151,6 +225,17 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     delete event;
     emulator_live--;
     return cudaSuccess;
+}
+
+extern "C" int nvtxRangePushA(const char *name) {
+    std::lock_guard<std::mutex> guard(lock);
+    std::strncpy(emulator_range, name, sizeof emulator_range - 1);
+    return emulator_open_ranges++;
+}
+
+extern "C" int nvtxRangePop() {
+    std::lock_guard<std::mutex> guard(lock);
+    return --emulator_open_ranges;
 }
 
 cudaError_t emulator::allow_shared_bytes(const void *kernel, int bytes) {
