@@ -8,7 +8,7 @@ needs = $(if $(VENV),$(VENV)/.installed-$(1))
 C_FILES = $(shell find csrc kernels tests -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)')
 EMULATOR = $(MAKE) -s -j$(shell nproc) -f tests/emulator/Makefile PYTHON=$(BIN)
 
-.PHONY: demo test test-kernels test-mutations test-gpu bench lint format build clean
+.PHONY: demo test test-kernels test-mutations test-gpu test-sanitizers bench lint format build clean
 
 demo: build
 	$(BIN) -m docs.demo
@@ -18,6 +18,12 @@ test: build
 
 test-gpu: build
 	$(BIN) -m pytest --require-gpu $(ARGS)
+
+test-sanitizers: build
+	for tool in memcheck racecheck initcheck; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 \
+			$(BIN) -m pytest --require-gpu -q tests/test_algorithms.py -k cuda || exit; \
+	done
 
 test-kernels: $(call needs,dev)
 	$(EMULATOR) test

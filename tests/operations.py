@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gimg
+from gimg import ndimage, tomo
 
 KERNEL = np.float32([[1, 0, 3], [2, 0, 1], [5, 1, 0]])
 MATRIX = np.array([[0.9, 0.2, -1.0], [-0.2, 0.9, 2.5], [0, 0, 1]])
@@ -31,6 +32,38 @@ def affine(image, output=None):
 
 
 each_operation = pytest.mark.parametrize("operation", [median, minplus, gather, affine])
+
+# With these, every planner and every way into the call path. Each takes a 2-D float32 image.
+ONE_STEP = {
+    "median": median,
+    "minplus": minplus,
+    "gather": gather,
+    "affine": affine,
+    "wide median": lambda image, output=None: ndimage.median_filter(image, (5, 9), output=output),
+    "erosion": lambda image, output=None: ndimage.grey_erosion(image, (7, 7), output=output),
+    "shift": lambda image, output=None: ndimage.shift(image, (0.5, 1.25), output),
+    "spline": lambda image, output=None: ndimage.spline_filter(
+        image, 3, "float32" if output is None else output
+    ),
+    "rotation": lambda image, output=None: tomo.rotate(image, 0.3, out=output),
+}
+STEPPED = {
+    "opening": lambda image: ndimage.grey_opening(image, 3),
+    "laplace": lambda image: ndimage.morphological_laplace(image, 3),
+    "top-hat": lambda image: ndimage.white_tophat(image, 3),
+}
+PROJECTORS = {
+    "project": lambda image: tomo.project(image, [0.1, 0.7]),
+    "backproject": lambda image: tomo.backproject(image, np.arange(shape_of(image)[0])),
+}
+CALLS = ONE_STEP | STEPPED | PROJECTORS
+
+
+def each_of(calls):
+    return pytest.mark.parametrize("call", calls.values(), ids=calls)
+
+
+each_call = each_of(CALLS)
 
 
 def on_cpu(operation, image):

@@ -1,6 +1,11 @@
 """Back ends, device arrays with any layout, and random data."""
 
+import signal
+import time
+from contextlib import contextmanager
+
 import numpy as np
+import pytest
 
 import gimg
 from gimg import _core
@@ -93,6 +98,26 @@ def misaligned(array, by):
     copy = np.ndarray(array.shape, array.dtype, raw, -raw.ctypes.data % 16 + by)
     copy[...] = array
     return copy
+
+
+@contextmanager
+def signalled(handler, delay=0.1):
+    previous = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, delay)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def interrupted(delay=0.3):
+    """Does as Ctrl-C after a delay, and requires that to end the block within a second."""
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler, delay):
+        yield
+    assert time.monotonic() - start < delay + (5 if EMULATED else 1)  # sanitized code is slower
 
 
 def assert_same(actual, expected):

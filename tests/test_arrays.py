@@ -1,7 +1,5 @@
 """What every operation does with the arrays that it is given."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
@@ -122,16 +120,6 @@ def test_threads_share_the_work(rng, operation):
         assert_same(on_cpu(operation, image), expected)
 
 
-def test_python_threads_share_a_filter(any_backend, rng):
-    images = [noise(rng, (40, 70), "uint16") for _ in range(8)]
-    device = {"device_id": 0} if any_backend.on_gpu else None
-    shared = gimg.MedianFilter((40, 70), cuda_options=device)
-    with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda image: any_backend.run(shared, image), images)
-    for image, result in zip(images, results, strict=True):
-        assert_same(result, on_cpu(median, image))
-
-
 @pytest.mark.parametrize(
     ("image", "error", "message"),
     [
@@ -158,13 +146,6 @@ def test_python_threads_share_a_filter(any_backend, rng):
 def test_bad_inputs(image, error, message):
     with pytest.raises(error, match=message):
         gimg.pad(image, 1)
-
-
-@pytest.mark.usefixtures("gpu")
-def test_a_host_pointer_is_no_device_array():
-    host = np.zeros(4)
-    with pytest.raises(ValueError, match="no GPU can read"):
-        gimg.pad(Exported(host.__array_interface__), 1)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """The call path against the stand-in runtime: streams, two devices, faults and huge shapes."""
 
+import contextlib
 import ctypes
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,27 +11,11 @@ import pytest
 import gimg
 from gimg import _core
 
-from operations import each_operation, median, on_cpu
-from support import EMULATED, assert_same, noise, to_device
+from operations import CALLS, STEPPED, each_call, each_operation, median, on_cpu
+from stand_in import current_device, log_of, needs_stand_in, setting, steps_of, variable
+from support import assert_same, noise, to_device
 
-pytestmark = pytest.mark.skipif(not EMULATED, reason="needs `make test-kernels`")
-
-
-def variable(name, kind=ctypes.c_int):
-    return kind.in_dll(ctypes.CDLL(_core.__file__), f"emulator_{name}")
-
-
-def log_of(call):
-    log = variable("log", ctypes.c_char * 4096)
-    log.value = b""
-    call()
-    return log.value.decode().splitlines()
-
-
-def current_device():
-    device = ctypes.c_int()
-    ctypes.CDLL(_core.__file__).cudaGetDevice(ctypes.byref(device))
-    return device.value
+pytestmark = needs_stand_in
 
 
 def test_work_runs_on_the_arrays_stream_and_does_not_wait():
@@ -40,9 +26,7 @@ def test_work_runs_on_the_arrays_stream_and_does_not_wait():
 def test_another_stream_is_joined_before_and_after():
     image, output = (to_device(np.zeros((9, 9))).changed(stream=stream) for stream in (70, 80))
     with gimg.options(stream=90):
-        steps = [
-            line.removesuffix(" of device 0") for line in log_of(lambda: median(image, output))
-        ]
+        steps = steps_of(lambda: median(image, output))
     assert steps == [
         "wait for 70 on 90",
         "wait for 80 on 90",
@@ -63,33 +47,84 @@ def test_work_runs_on_the_arrays_device(rng, operation):
         operation(placed, to_device(image, device=0))
 
 
-@each_operation
+@each_call
+def test_no_call_on_device_arrays_waits_or_leaves_their_device(call):
+    image = to_device(np.zeros((20, 40), "float32"), device=1).changed(stream=70)
+    log = log_of(lambda: call(image))
+    assert any(line.startswith("launch") for line in log)
+    assert all(line.endswith("device 1") and "host waits" not in line for line in log)
+    assert current_device() == 0
+
+
+def test_a_large_transfer_goes_in_pieces():
+    array, values = _core._empty((2**28 + 8,), "uint8", 0), []
+    steps = steps_of(lambda: values.append(array.get()))
+    assert steps.count("copy on 1") == 2
+    assert (values[0].view("uint64") == 0xEBEBEBEBEBEBEBEB).all()  # as the stand-in fills it
+
+
+def test_threads_take_the_gpus_in_turn():
+    def devices_used():
+        with gimg.options(device="cuda"):
+            return {line[-1] for _ in range(2) for line in log_of(lambda: median(np.zeros((4, 4))))}
+
+    used = []
+    for _ in range(4):
+        with ThreadPoolExecutor(1) as new_thread:
+            used.append(new_thread.submit(devices_used).result())
+    assert used in ([{"0"}, {"1"}] * 2, [{"1"}, {"0"}] * 2)
+
+
+@pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("placement", ["host", "strided"])
-def test_a_failure_at_each_runtime_call_leaks_nothing(rng, operation, placement):
-    image = noise(rng, (20, 70), "float32")[:, ::2]
+def test_a_failure_at_each_runtime_call_leaks_nothing(rng, name, placement):
+    image = noise(rng, (6, 16), "float32")[:, ::2]
     placed = image if placement == "host" else to_device(image).changed(stream=70)
-    live, countdown = variable("live").value, variable("fail_in")
     with gimg.options(device="cuda:0"):
-        operation(placed)
+        expected = _core._read_to_host(CALLS[name](placed), "the result")
+        live, swallowed = variable("live").value, 0
         for nth in itertools.count(1):
-            countdown.value = nth
-            try:
-                result = operation(placed)
-            except (gimg.CudaError, MemoryError):
-                assert variable("live").value == live
-                continue
-            break
+            with setting("fail_in", nth):
+                try:
+                    result = CALLS[name](placed)
+                except (gimg.CudaError, MemoryError):
+                    result = None
+                failed = variable("fail_in").value == 0
+            if result is not None:
+                assert_same(_core._read_to_host(result, "the result"), expected)
+                swallowed += failed
+            del result
+            assert (variable("live").value, variable("open_ranges").value) == (live, 0)
+            if not failed:
+                break
     assert nth > 5
-    assert countdown.value == 1, "a failure was swallowed"
-    countdown.value = 0
-    assert_same(result if placement == "host" else result.get(), on_cpu(operation, image))
+    # Only the freeing of an array between two steps has nowhere to report to.
+    assert swallowed == 0 or name in STEPPED
+
+
+def test_a_failure_on_another_gpu_restores_the_current_one():
+    image, output = (to_device(np.zeros((9, 9)), device=1) for _ in range(2))
+    stranded = []
+    for nth in itertools.count(1):
+        with setting("fail_in", nth), contextlib.suppress(gimg.CudaError):
+            median(image, output)
+            break
+        stranded.append(current_device() != 0)
+        ctypes.CDLL(_core.__file__).cudaSetDevice(0)
+    assert stranded == [False] * (nth - 2) + [True]  # the last call is the one that restores
+
+
+@each_call
+def test_a_range_names_the_algorithm(any_backend, call):
+    call(any_backend.put(np.zeros((6, 8), "float32")))
+    name = variable("range", ctypes.c_char * 64).value.decode()
+    assert (name, variable("open_ranges").value) == (f"gimg {_core._last_algorithm()}", 0)
 
 
 @pytest.fixture
 def dry_run():
-    variable("dry_run").value = True
-    yield
-    variable("dry_run").value = False
+    with setting("dry_run", True):
+        yield
 
 
 HUGE_SHAPES = [(60_000, 60_000), (70_000, 256, 256), (1, 10**8), (10**8, 1), (2, 2**32), (2**32, 2)]
@@ -157,3 +192,22 @@ def test_splines_take_one_array_of_scratch_and_only_for_fractions(order, mode):
         largest.value = 0
         gimg.ndimage.rotate(stack, angle, (1, 2), False, output, order, mode)
         assert largest.value < arrays * 3 * 4000 * 4000 * 4 + 2**20
+
+
+@pytest.mark.usefixtures("dry_run")
+def test_a_median_is_planned_alike_whatever_came_before():
+    def scratch(shape, dtype, device, side):
+        image, largest = _core._empty(shape, dtype, device), variable("largest", ctypes.c_size_t)
+        output, largest.value = _core._empty(shape, dtype, device), 0
+        gimg.MedianFilter(shape, side)(image, output)
+        return largest.value, _core._last_algorithm()
+
+    def alone(case):
+        with ThreadPoolExecutor(1) as new_thread:
+            return new_thread.submit(scratch, *case).result()
+
+    shapes, dtypes = [(300, 300), (3000, 3000)], ["uint8", "float64"]
+    cases = list(itertools.product(shapes, dtypes, (0, 1), (101, 301)))
+    expected = {case: alone(case) for case in cases}
+    for pair in itertools.permutations(cases, 2):
+        assert [scratch(*case) for case in pair] == [expected[case] for case in pair]

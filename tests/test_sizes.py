@@ -1,0 +1,114 @@
+"""Over 2**31 items, 70,000 frames, and strips of 10**8.
+
+The input repeats along one axis, so the CPU can give any stretch of the answer from three periods.
+The emulator runs a few periods here; tests/test_runtime.py has it plan the whole sizes.
+"""
+
+import numpy as np
+import pytest
+
+import gimg
+from gimg import _core, ndimage, tomo
+
+from operations import on_cpu, shape_of
+from support import EMULATED, Exported, noise, to_device
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+# One period, the axis along which it repeats, and how often.
+SHAPES = {
+    "over 2**31": ((32, 40 if EMULATED else 20_000), 0, 3400),
+    "frames": ((35, 8, 12), 0, 2000),
+    "row": ((1, 100), 1, 10**6),
+    "column": ((100, 1), 0, 10**6),
+}
+
+
+def ndim(image):
+    return len(shape_of(image))
+
+
+def kernel(image):
+    return np.arange(3 ** ndim(image)).reshape((3,) * ndim(image)) % 5
+
+
+def translation(image):
+    matrix = np.eye(ndim(image) + 1)
+    matrix[:-1, -1] = 0.25
+    return matrix
+
+
+# Each call, and by how much it may differ from the CPU's result.
+CALLS = {
+    "median": (lambda a: gimg.MedianFilter(shape_of(a))(a), 0),
+    "rank": (lambda a: ndimage.rank_filter(a, 7, (5, 9), axes=(-2, -1)), 0),
+    "minplus": (lambda a: gimg.inf_convolution(a, kernel(a), niter=2), 0),
+    "pad": (lambda a: gimg.pad(a, 1, "symmetric"), 0),
+    "affine": (lambda a: gimg.affine_transformation(a, translation(a)), 1),
+    "erosion": (lambda a: ndimage.grey_erosion(a, 9), 0),
+    "gradient": (lambda a: ndimage.morphological_gradient(a, 3), 0),
+    "shift": (lambda a: ndimage.shift(a, 0.25, mode="mirror"), 1),
+    "spline": (lambda a: ndimage.spline_filter(a, 3, "float32"), 0.1),
+    "rotation": (lambda a: tomo.rotate(a, 0.0), 0),
+}
+
+
+@pytest.fixture(autouse=True)
+def _large_gpu(gpu):
+    if gimg.info().gpus[0].memory_bytes < 2**34:
+        pytest.skip("needs 16 GiB of GPU memory")
+
+
+def repeated(period, axis, times):
+    widths = [(0, 0)] * period.ndim
+    widths[axis] = (0, period.shape[axis] * (times - 1))
+    return gimg.pad(to_device(period), widths, "wrap")
+
+
+def stretch(array, axis, start, length):
+    fields, shape = array.__cuda_array_interface__, list(array.shape)
+    strides = tuple(array.dtype.itemsize * int(np.prod(shape[n + 1 :])) for n in range(len(shape)))
+    shape[axis] = length
+    data = (fields["data"][0] + start * strides[axis], False)
+    view = Exported(fields | {"shape": tuple(shape), "strides": strides, "data": data})
+    return _core._read_to_host(view, "the result")
+
+
+@pytest.mark.parametrize("case", SHAPES)
+@pytest.mark.parametrize("name", CALLS)
+def test_filters_and_resampling(rng, name, case):
+    (call, tolerance), (shape, axis, times) = CALLS[name], SHAPES[case]
+    period, length, times = noise(rng, shape, "uint8"), shape[axis], 5 if EMULATED else times
+    expected = on_cpu(call, np.concatenate([period] * 3, axis)).astype("float32")
+    result = call(repeated(period, axis, times))
+    extra = expected.shape[axis] - 3 * length
+    assert result.shape[axis] == times * length + extra
+    for index, like in (0, 0), (times // 2, 1), (times - 2, 1), (times - 1, 2):
+        actual = stretch(result, axis, index * length, length + extra)
+        wanted = expected.take(range(like * length, (like + 1) * length + extra), axis)
+        assert abs(actual - wanted).max() <= tolerance
+
+
+@pytest.mark.parametrize("case", ["over 2**31", "frames"])
+def test_projection(rng, case):
+    shape, _, times = SHAPES[case]
+    period, times = noise(rng, shape, "uint8"), 5 if EMULATED else times
+    sums = period.sum(-2, keepdims=True)
+    expected = sums * times if period.ndim == 2 else np.tile(sums, (times, 1, 1))
+    result = tomo.project(repeated(period, 0, times), 0.0).get()
+    np.testing.assert_allclose(result, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 46_400), (70_000, 1, 12)])
+def test_backprojection(rng, shape):
+    sinogram = noise(rng, np.minimum(shape, 40) if EMULATED else shape, "uint8")
+    result = tomo.backproject(to_device(sinogram), 0.0)
+    for row in 0, sinogram.shape[-1] - 1:
+        np.testing.assert_allclose(stretch(result, 1, row, 1), sinogram, atol=1e-2)
+
+
+@pytest.mark.skipif(EMULATED, reason="too slow there")
+def test_a_host_array_that_travels_in_pieces():
+    values = np.arange(2**26 + 1000, dtype="int32")
+    with gimg.options(device="cuda:0"):
+        assert np.array_equal(gimg.pad(values, (1, 0))[1:], values)
