@@ -81,7 +81,8 @@ static void join(pthread_t helper) {
 }
 
 gimg_status gimg_run_loop(const gimg_loop *loop, int threads) {
-    work_queue queue = {loop, current, (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1, 0};
+    work_queue queue = {loop, current, (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1,
+                        0};
     int64_t wanted = gimg_min(gimg_min(threads, MAX_THREADS), loop->items / queue.batch);
     // A helper that cannot start, or finds no memory, leaves its share to the others.
     pthread_t helpers[MAX_THREADS];

@@ -53,12 +53,21 @@ static void load_keys(const layout *tiles, const gimg_position *corner, uint64_t
     } while (advance(at, tiles->region->size, GIMG_X));
 }
 
-// A radix sort, a byte at a time.
-static void rank_keys(const median_rule *rule, ranked *pixels, uint32_t count) {
+// The tile of a huge window takes seconds, so its steps look out for an interruption.
+static bool must_stop(const layout *tiles) {
+    return tiles->region->pixels > 1 << 16 && gimg_checkpoint() != GIMG_OK;
+}
+
+// A radix sort, a byte at a time. False if it was interrupted.
+static bool rank_keys(const layout *tiles, ranked *pixels) {
+    const median_rule *rule = &tiles->setup->rule;
+    const uint32_t count = (uint32_t)tiles->region->pixels;
     uint32_t *order = pixels->order, *spare = pixels->ranks;
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     for (int shift = 64 - 8 * rule->item_size; shift < 64; shift += 8) {
+        if (must_stop(tiles))
+            return false;
         uint32_t starts[257] = {0};
         for (uint32_t i = 0; i < count; i++)
             starts[(pixels->keys[i] >> shift & 255) + 1]++;
@@ -77,6 +86,7 @@ static void rank_keys(const median_rule *rule, ranked *pixels, uint32_t count) {
         pixels->ranks[order[rank]] = rank;
         pixels->counted += pixels->keys[rank] <= rule->highest_counted;
     }
+    return true;
 }
 
 // Adds taps to the window if `change` is 1, and removes them if it is -1.
@@ -113,7 +123,6 @@ static void filter_tile(const layout *tiles, const gimg_position *corner, ranked
     const gimg_stencil *stencil = &tiles->setup->stencil;
     const int slide = tiles->region->slide_axis;
     const uint32_t *taps = tiles->buffers->table;
-    const bool is_slow = stencil->taps > 1000; // the tile of a huge window takes seconds
     int outputs[GIMG_MAX_AXES];
     int64_t stride[GIMG_MAX_AXES], at[GIMG_MAX_AXES] = {0};
     for (int axis = GIMG_X; axis >= 0; axis--) {
@@ -141,7 +150,7 @@ static void filter_tile(const layout *tiles, const gimg_position *corner, ranked
             flip(pixels, position, taps + rule->taps + 1, tiles->region->edge_taps, 2, 1);
             position += tiles->region->stride[slide];
         }
-    } while (advance(at, outputs, slide) && (!is_slow || gimg_checkpoint() == GIMG_OK));
+    } while (advance(at, outputs, slide) && !must_stop(tiles));
 }
 
 static void filter_tiles(const void *context, int64_t begin, int64_t end, void *workspace) {
@@ -159,8 +168,8 @@ static void filter_tiles(const void *context, int64_t begin, int64_t end, void *
             rest /= across;
         }
         load_keys(tiles, &corner, pixels.keys);
-        rank_keys(&tiles->setup->rule, &pixels, (uint32_t)tiles->region->pixels);
-        filter_tile(tiles, &corner, &pixels);
+        if (rank_keys(tiles, &pixels))
+            filter_tile(tiles, &corner, &pixels);
     }
 }
 
