@@ -100,8 +100,11 @@ def present_architectures() -> list[int]:
 def choose_architectures(nvcc: Path) -> list[int]:
     listed = re.findall(r"sm_(\d+)\b", output_of(nvcc, "--list-gpu-code"))
     known = sorted(set(map(int, listed)))
-    # Code for one architecture runs on the later ones of its generation.
-    portable = sorted({min(each for each in known if each // 10 == arch // 10) for arch in known})
+    # Code for one architecture runs on the later ones of its generation. To bound the build's time,
+    # the generations after 10 are left to PTX.
+    portable = [
+        arch for arch in known if arch < 110 and not any(arch // 10 * 10 <= a < arch for a in known)
+    ]
     # A GPU that is newer than the toolkit runs PTX.
     present = [
         max((each for each in known if each <= arch), default=arch)

@@ -63,18 +63,26 @@ def plot(name: str, points: list[Point]) -> None:
     figure.savefig(report.PAGE.with_name(f"{name}_sweep.png"), dpi=80)
 
 
-def summary(points: list[Point]) -> str:
-    gain, closest = min(
-        (p.cupy / p.gimg, p) for p in points if p.cupy and p.gimg > NEAR_A_COPY * p.copy
+def _least_gain(points: list[Point], kind: str) -> str:
+    gains = [(p.cupy / p.gimg, p) for p in points if p.cupy and p.gimg > NEAR_A_COPY * p.copy]
+    gain, closest = min(gains)
+    return (
+        f"- Among the {kind} slower than {NEAR_A_COPY} times a copy, the least gain over CuPy\n"
+        f"  is {gain:.1f} times ({closest}).\n"
     )
+
+
+def summary(points: list[Point]) -> str:
+    flat = [point for point in points if point.image == "flat"]
+    others = [point for point in points if point.image != "flat"]
     aligned = {(p.dtype, p.side): p.gimg for p in points if p.image == "noise"}
     cost, worst = max(
         (p.gimg / aligned[p.dtype, p.side], p) for p in points if p.image == "width 8191"
     )
     return (
-        f"- Among the points slower than {NEAR_A_COPY} times a copy, the least gain over CuPy\n"
-        f"  is {gain:.1f} times ({closest}).\n"
-        f"- An odd width costs at most {cost:.2f} times an aligned one ({worst})."
+        _least_gain(others, "weighted points" if flat else "points")
+        + (_least_gain(flat, "flat points") if flat else "")
+        + f"- An odd width costs at most {cost:.2f} times an aligned one ({worst})."
     )
 
 

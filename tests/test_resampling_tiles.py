@@ -115,9 +115,10 @@ def test_a_stack_of_which_only_some_matrices_suit_tiles(backend, rng, interpolat
     given = backend.put(matrices) if on_device else matrices
     result = backend.run(gimg.affine_transformation, image, given, interpolation=interpolation)
     backend.assert_ran("resample/tiles")
-    for matrix, turned_image in zip(matrices[:5], result, strict=False):
-        expected = references.affine(image, matrix, None, interpolation)
-        assert_close(turned_image, expected, abs(image).max(), interpolation == "spline")
+    assert not result[3].any()
+    for index in 0, 1, 2, 39:
+        expected = references.affine(image, matrices[index], None, interpolation)
+        assert_close(result[index], expected, abs(image).max(), interpolation == "spline")
 
 
 @pytest.mark.parametrize("cval", [0, np.nan, np.inf])

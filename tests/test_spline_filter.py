@@ -57,6 +57,15 @@ def test_one_axis(backend, rng, shape):
         assert_close(actual, coefficients(samples, 4, "reflect", [axis]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("order", [3, 5])
+def test_any_number_of_channels(backend, rng, dtype, order):
+    for channels in range(1, 15):
+        samples = noise(rng, (3, 40, channels), dtype)
+        actual = backend.run(ndi.spline_filter1d, samples, order, 1, dtype)
+        assert_close(actual, coefficients(samples, order, axes=[1]), dtype)
+
+
 def test_bands_of_several_chunks(backend, rng):
     samples = noise(rng, (33000, 128), "uint8")
     actual = backend.run(ndi.spline_filter1d, samples, 3, 0, "float32")

@@ -1,5 +1,6 @@
 """The rows of resampling and projection."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import gimg
 from benchmarks import checks, npp
+from benchmarks.timing import milliseconds
 from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise
 
 
@@ -52,6 +54,16 @@ def affine(dtype: str, order: int, rotation: Any) -> Workload:
             "NPP": lambda part: npp.affine(part, matrix, order),
         },
     )
+
+
+def extreme_angle(choose: Callable[..., float]) -> Workload:
+    image = noise(IMAGE, "float32")
+
+    def time(degrees: float) -> float:
+        matrix = about_centre(turn(degrees), IMAGE)
+        return milliseconds(partial(gimg.ndimage.affine_transform, image, matrix, order=1), 3, 4)
+
+    return affine("float32", 1, turn(choose(np.arange(0, 91, 2.5), key=time)))
 
 
 def deskew(shape: tuple[int, int, int], degrees: float, ratio: float) -> Workload:
@@ -140,6 +152,8 @@ TUMBLE = Rotation.from_euler("xyz", (20, 30, 40), degrees=True).as_matrix()
 ROWS: Rows = {
     "affine 2d float32 order0": partial(affine, "float32", 0, turn(30)),
     "affine 2d float32 order1": partial(affine, "float32", 1, turn(30)),
+    "affine 2d worst angle": partial(extreme_angle, max),
+    "affine 2d best angle": partial(extreme_angle, min),
     "affine 2d uint16 order1": partial(affine, "uint16", 1, turn(30)),
     "affine 2d float64 order1": partial(affine, "float64", 1, turn(30)),
     "affine 2d float32 order3": partial(affine, "float32", 3, turn(30)),

@@ -40,32 +40,41 @@ DEVICE_INLINE int64_t offset_on(const Axis &axis, int distance) {
     return gimg_fold(position_on(axis.index) + distance, axis.size, axis.border) * axis.stride;
 }
 
+// The pixels that a step reads on the patch's axes. Those outside are flagged, and have offset 0.
+struct Square {
+    int64_t rows[READ];
+    int columns[READ];
+    unsigned rows_outside, columns_outside;
+};
+
+DEVICE_INLINE Square locate_square(const Arguments &args, const char *entry) {
+    const auto *step = reinterpret_cast<const minplus_patch_step *>(entry);
+    Square square = {};
+#pragma unroll
+    for (int i = 0; i < READ; i++) {
+        const int64_t row = offset_on(args.down, step->offset[args.down.index] + i),
+                      column = offset_on(args.across, step->offset[args.across.index] + i);
+        square.rows_outside |= unsigned(row < 0) << i;
+        square.columns_outside |= unsigned(column < 0) << i;
+        square.rows[i] = gimg_max(row, 0);
+        square.columns[i] = int(gimg_max(column, 0));
+    }
+    return square;
+}
+
 // Adds the steps that share their offsets on the patch's axes, in the plane `z` of the march. The
 // patch in best[i] meets it with its tap `i`, if that has a bit in `taps`.
 template <class Sums, class Sum, int DEPTH>
 DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &args,
-                             const char *entry, int z, unsigned taps) {
+                             const Square &square, const char *entry, int z, unsigned taps) {
     using Item = typename Sums::Item;
     const minplus_weighted &pass = args.task.pass;
-    const auto *step = reinterpret_cast<const minplus_patch_step *>(entry);
     const int64_t plane = offset_on(args.march, z - args.march_before);
-    int64_t rows[READ];
-    int columns[READ];
-    unsigned rows_outside = plane < 0 ? ~0U : 0, columns_outside = 0;
-#pragma unroll
-    for (int i = 0; i < READ; i++) {
-        rows[i] = offset_on(args.down, step->offset[args.down.index] + i);
-        const int64_t column = offset_on(args.across, step->offset[args.across.index] + i);
-        rows_outside |= unsigned(rows[i] < 0) << i;
-        columns_outside |= unsigned(column < 0) << i;
-        rows[i] = gimg_max(rows[i], 0);
-        columns[i] = int(gimg_max(column, 0));
-    }
 #pragma unroll 1
     for (int left = args.steps_alike; left > 0; left--, entry += pass.step_bytes) {
-        step = reinterpret_cast<const minplus_patch_step *>(entry);
+        const auto *step = reinterpret_cast<const minplus_patch_step *>(entry);
         int64_t index = gimg_max(plane, 0);
-        unsigned outside = rows_outside;
+        unsigned outside = plane < 0 ? ~0U : square.rows_outside;
 #pragma unroll 1
         for (const Axis *axis = args.others; axis < args.others + args.other_count; axis++) {
             const int64_t offset = offset_on(*axis, step->offset[axis->index]);
@@ -76,13 +85,13 @@ DEVICE_INLINE void add_steps(Quad<Sum> (&best)[DEPTH][PATCH], const Arguments &a
         Item items[READ][READ];
 #pragma unroll
         for (int i = 0; i < READ * READ; i++)
-            items[i / READ][i % READ] = *static_cast<const Item *>(
-                index_global_row(static_cast<const Item *>(args.task.in) + index + rows[i / READ],
-                                 columns[i % READ], args.item_size));
+            items[i / READ][i % READ] = *static_cast<const Item *>(index_global_row(
+                static_cast<const Item *>(args.task.in) + index + square.rows[i / READ],
+                square.columns[i % READ], args.item_size));
         WindowRow<Sum, TAPS> pixels[READ];
 #pragma unroll
         for (int y = 0; y < READ; y++) {
-            const unsigned beyond = outside >> y & 1 ? ~0U : columns_outside;
+            const unsigned beyond = outside >> y & 1 ? ~0U : square.columns_outside;
 #pragma unroll
             for (int x = 0; x < READ; x++)
                 pixels[y].at[x] =
@@ -149,6 +158,7 @@ __global__ void __launch_bounds__(THREADS, sizeof(typename Sums::Sum) == 4 ? 3 :
     const int length =
         int(gimg_min(args.march.size - position_on(args.march.index), args.march_length));
 
+    Square square = {};
     Quad<Sum> best[DEPTH][PATCH];
 #pragma unroll
     for (auto &patch : best)
@@ -160,9 +170,12 @@ __global__ void __launch_bounds__(THREADS, sizeof(typename Sums::Sum) == 4 ? 3 :
         for (int tap = 0; tap < DEPTH; tap++)
             taps |= unsigned(tap < args.march_taps && unsigned(z - tap) < unsigned(length)) << tap;
 #pragma unroll 1
-        for (int step = 0; step < pass.steps; step += args.steps_alike)
-            add_steps<Sums>(best, args, minplus_table(&args.task) + step * pass.step_bytes, z,
-                            taps);
+        for (int step = 0; step < pass.steps; step += args.steps_alike) {
+            const char *entry = minplus_table(&args.task) + step * pass.step_bytes;
+            if (z == 0 || pass.steps > args.steps_alike)
+                square = locate_square(args, entry);
+            add_steps<Sums>(best, args, square, entry, z, taps);
+        }
         // Each patch moves up a place, and the one that has met its last tap is done.
         Quad<Sum> done[PATCH];
 #pragma unroll

@@ -35,12 +35,14 @@ static bool is_long_and_filtered(const prefilter_axis *axis) {
     return axis->filtered && axis->size > PREFILTER_CHUNK;
 }
 
-// Rows are the last long axis, if a block has room for its halos.
+// Rows are the last long axis, if a block has room for its halos and a chunk between them.
 static void plan_rows(prefilter_setup *setup) {
     int axis = setup->ndim - 1;
     while (axis >= 0 && !is_long_and_filtered(&setup->axes[axis]))
         axis--;
-    if (axis < 0 || setup->axes[axis].step > PREFILTER_MOST_THREADS * 3 / 8 / setup->reach)
+    if (axis < 0 || setup->axes[axis].step >
+                        PREFILTER_MOST_THREADS /
+                            (2 * setup->reach + gimg_max(PREFILTER_CHUNK, setup->reach * 2 / 3)))
         return;
     const prefilter_axis *row = &setup->axes[setup->row_axis = axis];
     const int64_t unit = PREFILTER_CHUNK * row->step, length = row->size * row->step;

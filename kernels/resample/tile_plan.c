@@ -1,6 +1,5 @@
 // Chooses the shape of resampling's tiles, by a rough count of instructions.
 #include "resample/resample.h"
-#include <stdlib.h> // TUNE
 
 enum {
     MOST_SIZE = INT32_MAX / 2,
@@ -110,12 +109,12 @@ static double cost_of(const tile_search *search, resample_tiling *tiling) {
                                       4 << RESAMPLE_THREAD_BITS);
     // Short rows are stored in parts of cache lines, unless the next row follows on.
     const int64_t width = 1 << tiling->bits[2];
-    const double storing = width >= shape->size[shape->ndim - 1] ? 0 : 200 / (double)width;
+    const double storing = width >= shape->size[shape->ndim - 1] ? 0 : 100 / (double)width;
     const double staging = place_slots(search, tiling);
     return tiles *
            ((300 << tiling->thread_bits) + staging +
             outputs * (sum_cost(search->setup, tiling->live) + storing)) *
-           (blocks_at_once(tiling->capacity) < 4 ? 1.2 : 1);
+           (blocks_at_once(tiling->capacity) == 3 ? 1.1 : 1);
 }
 
 static void try_sizes(const tile_search *search, resample_tiling tiling, resample_tiling *best,
@@ -130,10 +129,6 @@ static void try_sizes(const tile_search *search, resample_tiling tiling, resampl
                                                RESAMPLE_THREAD_BITS);
                 tiling.bits[1] = middle;
                 tiling.bits[2] = last;
-                if (getenv("TB") && tiling.bits[0] * 100 + middle * 10 + last != atoi(getenv("TB")))
-                    continue; // TUNE
-                if (getenv("TB") && *least < 1e5 && !best->slot_count)
-                    *least = 1e5; // TUNE
                 const double cost = cost_of(search, &tiling);
                 if (cost < *least) {
                     *least = cost;
