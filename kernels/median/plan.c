@@ -140,9 +140,9 @@ static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, in
     if (by_network && !setup->rule.omit_nan)
         return GIMG_OK;
 
+    setup->repairs = by_network != NULL;
     if ((by_network || !few_taps) && median_choose_gpu_region(setup, shared_bytes)) {
         const median_region *region = &setup->region;
-        setup->repairs = by_network != NULL;
         if (!by_network)
             plan->algorithm = &algorithms[region->in_scratch ? SLIDING_IN_SCRATCH : SLIDING];
         if (region->in_scratch)

@@ -80,10 +80,13 @@ static double size_launch(median_region *region, const median_setup *setup, int 
     double slides =
         (double)gimg_round_up(lines * gimg_ceil_div(slide, region->segment), region->threads) *
         one_segment;
+    // A repair skips most tiles, after a look at their flags.
+    double tile_time =
+        setup->repairs ? (sort + slides) / 50 + 300 * region->threads : sort + slides;
     // Few threads cannot hide the latency of memory, however much is left of the multiprocessor.
     double sharing = fmax((double)gimg_ceil_div(at_once, MULTIPROCESSORS),
                           0.75 * RESIDENT_THREADS / region->threads);
-    return (double)gimg_ceil_div(region->tiles, at_once) * sharing * (sort + slides) *
+    return (double)gimg_ceil_div(region->tiles, at_once) * sharing * tile_time *
            (region->in_scratch ? 3 : 1);
 }
 
@@ -122,7 +125,7 @@ static bool search_regions(median_setup *setup, int shared_bytes) {
 bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
     enum { REMEMBERED = 4 };
     typedef struct {
-        int64_t size[GIMG_MAX_AXES], extent[GIMG_MAX_AXES], taps, item_size, shared_bytes;
+        int64_t size[GIMG_MAX_AXES], extent[GIMG_MAX_AXES], taps, item_size, repairs, shared_bytes;
     } question;
     static _Thread_local struct {
         question asked;
@@ -130,8 +133,10 @@ bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
     } known[REMEMBERED];
     static _Thread_local unsigned searches;
 
-    question asked = {
-        .taps = setup->rule.taps, .item_size = setup->rule.item_size, .shared_bytes = shared_bytes};
+    question asked = {.taps = setup->rule.taps,
+                      .item_size = setup->rule.item_size,
+                      .repairs = setup->repairs,
+                      .shared_bytes = shared_bytes};
     for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
         asked.size[axis] = setup->stencil.size[axis];
         asked.extent[axis] = setup->stencil.extent[axis];
