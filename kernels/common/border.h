@@ -7,7 +7,7 @@ enum { GIMG_OUTSIDE = -1 };
 
 // Out of line, as a 64-bit remainder is long and few windows reach past the next reflection.
 GIMG_RARELY int64_t gimg_fold_far(int64_t index, int64_t size, gimg_border border) {
-    if (size == 1)
+    if (size <= 1)
         return 0;
     int64_t turn = border == GIMG_BORDER_MIRROR ? 2 * size - 2 : 2 * size - 1;
     int64_t period = border == GIMG_BORDER_WRAP ? size : turn + (border == GIMG_BORDER_REFLECT);

@@ -29,7 +29,7 @@ GIMG_INLINE int64_t minplus_even_part(int64_t whole, int64_t limit) {
 }
 
 GIMG_INLINE int minplus_planes(const gimg_stencil *stencil) {
-    return stencil->taps / (stencil->extent[GIMG_Y] * stencil->extent[GIMG_X]);
+    return stencil->taps / stencil->extent[GIMG_Y] / stencil->extent[GIMG_X];
 }
 
 // Whether some taps lie beyond a border, and are skipped.

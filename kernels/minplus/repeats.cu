@@ -179,8 +179,8 @@ __global__ void __launch_bounds__(WARPS *WARP, REACH == 1 ? 2 : 1)
 template <class Sum>
 bool is_mirrored(const minplus_weighted &pass) {
     auto same = [&](int a, int b) {
-        const auto *weights = reinterpret_cast<const Sum *>(pass.inline_table);
-        return memcmp(&weights[a], &weights[b], sizeof(Sum)) == 0;
+        const auto *weights = reinterpret_cast<const char *>(pass.inline_table);
+        return memcmp(weights + a * sizeof(Sum), weights + b * sizeof(Sum), sizeof(Sum)) == 0;
     };
     return same(0, 2) && same(0, 6) && same(0, 8) && same(1, 7) && same(3, 5);
 }

@@ -55,6 +55,7 @@ typedef struct __attribute__((aligned(16))) {
 //   patches            `steps` minplus_patch_steps
 //   tiles              weights by plane, quad of columns, row, and column within the quad
 //   squares, repeats   a square or cube of weights
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by use
 typedef struct {
     minplus_method method;
     gimg_dtype dtype;

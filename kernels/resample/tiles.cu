@@ -137,7 +137,7 @@ DEVICE_INLINE unsigned do_group(const resample_task &task,
     unsigned doubted = 0;
 #pragma unroll
     for (int i = 0; i < COUNT; i++, walk.advance()) {
-        float weights[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS];
+        float weights[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS] = {};
         int first = walk.offset;
         bool at_tie = false;
 #pragma unroll
