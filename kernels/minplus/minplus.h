@@ -29,7 +29,10 @@ GIMG_INLINE int64_t minplus_even_part(int64_t whole, int64_t limit) {
 }
 
 GIMG_INLINE int minplus_planes(const gimg_stencil *stencil) {
-    return stencil->taps / stencil->extent[GIMG_Y] / stencil->extent[GIMG_X];
+    int planes = 1;
+    for (int axis = 0; axis < GIMG_Y; axis++)
+        planes *= stencil->extent[axis];
+    return planes;
 }
 
 // Whether some taps lie beyond a border, and are skipped.
