@@ -51,7 +51,7 @@ GIMG_INLINE size_t minplus_flat_words(const minplus_flat *pass) {
     return gimg_max(pass->rows * pass->pitch, MINPLUS_FLAT_HEIGHT * (pass->pitch + 4));
 }
 
-// Each plans passes for a job whose weights are all 0 or infinite. The first returns their number.
+// Each plans passes that treat all finite weights as 0. The first returns their number.
 GIMG_EXTERN int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                                  minplus_flat passes[GIMG_MAX_AXES]);
 // Leaves `steps` at 0 unless chords cost less than `cost`, in minplus_choose_weighted's unit.
