@@ -58,6 +58,12 @@ typedef struct {
     int64_t size[GIMG_MAX_AXES];
 } gimg_shape;
 
+// A part of an array. Indices below 0 or past the end wrap around.
+typedef struct {
+    int64_t start[GIMG_MAX_AXES];
+    gimg_shape shape;
+} gimg_box;
+
 // The bytes of one item of any dtype, from the lowest address.
 typedef struct {
     uint64_t words[2];
@@ -88,6 +94,10 @@ typedef struct {
     int64_t before[GIMG_MAX_AXES];
     gimg_border border[GIMG_MAX_AXES];
 } gimg_window;
+
+// For the `narrow` of a filter whose outputs read, by `window`, `repeats` times over: widens a box
+// of outputs to the inputs that they read, such that the filter of that box alone is right on them.
+void gimg_widen(gimg_box *box, const gimg_shape *shape, const gimg_window *window, int64_t repeats);
 
 // Plans ---------------------------------------------------------------------------------------
 
@@ -127,10 +137,19 @@ typedef struct {
 
 void gimg_free_plan(gimg_plan *plan);
 
+// The boxes of a call's arrays that a job's buffers hold.
+typedef struct {
+    gimg_box in, operand, out;
+} gimg_part;
+
 typedef struct {
     // The job's output is not empty. The plan keeps no pointer into the job.
     gimg_status (*plan)(const void *job, const gimg_target *target, gimg_plan *plan);
     const gimg_algorithm *algorithms; // ends with a null name
+    // Given a copy of a job, and a part of whole arrays, shrinks both to what `block` of the result
+    // needs. part->out contains the block, and is right only there. It allocates nothing.
+    void (*narrow)(void *job, const gimg_box *block, gimg_part *part);
+    size_t job_bytes;
 } gimg_operation;
 
 // Jobs ----------------------------------------------------------------------------------------
@@ -238,6 +257,9 @@ typedef struct {
     double offsets[GIMG_MAX_AXES];
     gimg_scale scales[GIMG_MAX_AXES];
     gimg_dtype operand_dtype;
+    // For `narrow` with GIMG_MAP_COORDINATES: if known, the block's extreme coordinates, NaN aside.
+    bool knows_extremes;
+    double least[GIMG_MAX_AXES], greatest[GIMG_MAX_AXES];
     gimg_interpolation interpolation;
     bool prefilter;            // or else the input holds a spline's coefficients already
     bool apart[GIMG_MAX_AXES]; // the axis only counts images, and is never interpolated

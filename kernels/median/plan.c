@@ -178,4 +178,4 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
     return median_list_taps(setup, job->footprint, plan);
 }
 
-const gimg_operation gimg_median = {plan_median, algorithms};
+const gimg_operation gimg_median = {.plan = plan_median, .algorithms = algorithms};

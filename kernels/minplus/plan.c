@@ -170,4 +170,4 @@ static gimg_status plan_minplus(const void *any_job, const gimg_target *target, 
     return GIMG_OK;
 }
 
-const gimg_operation gimg_minplus = {plan_minplus, algorithms};
+const gimg_operation gimg_minplus = {.plan = plan_minplus, .algorithms = algorithms};

@@ -52,4 +52,4 @@ static gimg_status plan_pad(const void *any_job, const gimg_target *target, gimg
     return GIMG_OK;
 }
 
-const gimg_operation gimg_pad = {plan_pad, algorithms};
+const gimg_operation gimg_pad = {.plan = plan_pad, .algorithms = algorithms};

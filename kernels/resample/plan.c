@@ -246,4 +246,4 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
     return GIMG_OK;
 }
 
-const gimg_operation gimg_resample = {plan_resample, algorithms};
+const gimg_operation gimg_resample = {.plan = plan_resample, .algorithms = algorithms};

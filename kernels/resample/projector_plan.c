@@ -56,4 +56,4 @@ static gimg_status plan_projector(const void *any_job, const gimg_target *target
     return GIMG_OK;
 }
 
-const gimg_operation gimg_projector = {plan_projector, algorithms};
+const gimg_operation gimg_projector = {.plan = plan_projector, .algorithms = algorithms};

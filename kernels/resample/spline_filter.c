@@ -72,4 +72,4 @@ static gimg_status plan_filter(const void *any_job, const gimg_target *target, g
     return GIMG_OK;
 }
 
-const gimg_operation gimg_prefilter = {plan_filter, algorithms};
+const gimg_operation gimg_prefilter = {.plan = plan_filter, .algorithms = algorithms};

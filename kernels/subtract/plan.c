@@ -21,4 +21,4 @@ static gimg_status plan_subtract(const void *any_job, const gimg_target *target,
     return GIMG_OK;
 }
 
-const gimg_operation gimg_subtract = {plan_subtract, algorithms};
+const gimg_operation gimg_subtract = {.plan = plan_subtract, .algorithms = algorithms};
