@@ -127,12 +127,14 @@ typedef struct {
 } gimg_algorithm;
 
 // Starts zeroed, and is released with gimg_free_plan whether or not planning succeeded.
-typedef struct {
+typedef struct gimg_plan {
     const gimg_algorithm *algorithm;
     void *setup;
     void *table; // on the host
     size_t table_bytes;
     size_t scratch_bytes;
+    struct gimg_plan *steps; // the plans of other operations that this one runs, and owns
+    int step_count;
 } gimg_plan;
 
 void gimg_free_plan(gimg_plan *plan);
@@ -203,6 +205,24 @@ typedef struct {
     int64_t count;
 } gimg_subtract_job;
 extern const gimg_operation gimg_subtract;
+
+typedef enum {
+    GIMG_OPENING,      // the dilation of the erosion
+    GIMG_CLOSING,      // the erosion of the dilation
+    GIMG_WHITE_TOPHAT, // input - opening
+    GIMG_BLACK_TOPHAT, // closing - input
+    GIMG_GRADIENT,     // dilation - erosion
+    GIMG_LAPLACE,      // dilation + erosion - input - input
+} gimg_composition;
+
+// As in SciPy, the opening, the closing or else the erosion is cast to the result's dtype before
+// any subtraction.
+typedef struct {
+    gimg_composition composition;
+    gimg_minplus_job erosion, dilation; // of one iteration, with windows that mirror each other
+    gimg_dtype dtype;                   // of the result; real
+} gimg_morphology_job;
+extern const gimg_operation gimg_morphology;
 
 typedef struct {
     gimg_dtype dtype;
