@@ -36,6 +36,13 @@ TOOLKIT_VERSIONS = ("12.", "13.")
 HOST_FLAGS = ["-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wall", "-Wextra"]
 # No fused multiply-add: coordinates must round as SciPy's do.
 C_FLAGS = ["-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-pthread", *HOST_FLAGS]
+# Each *.simd.c is compiled once for every instruction set: see kernels/common/isa.h.
+INSTRUCTION_SETS: dict[str, list[str]] = {"baseline": []}
+if platform.machine() == "x86_64":
+    AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
+    AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
+    INSTRUCTION_SETS |= {"avx2": AVX2, "avx512": AVX2 + AVX512}
+    C_FLAGS += ["-DGIMG_AVX"]
 # These keep libstdc++ out of the link.
 CUDA_HOST_FLAGS = ["-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", *HOST_FLAGS]
 
@@ -135,6 +142,12 @@ def nvcc_command(nvcc: Path, architectures: list[int], werror: bool) -> list[str
     return [str(nvcc), "-std=c++17", "-O3", "-Xfatbin=-compress-all", *code, *host, *strict]
 
 
+def rules_for(source: Path) -> list[str]:
+    if source.name.endswith(".simd.c"):
+        return list(INSTRUCTION_SETS)
+    return ["binding" if source.parts[0] == "csrc" else source.suffix[1:]]
+
+
 class BuildWithNinja(build_ext):
     def build_extension(self, ext: Extension) -> None:
         import numpy
@@ -170,6 +183,8 @@ class BuildWithNinja(build_ext):
             "c": [*c_command, *shared_flags],
             "cu": [*cuda_command, *shared_flags],
         }
+        for name, flags in INSTRUCTION_SETS.items():
+            commands[name] = [*commands["c"], "-fopenmp-simd", f"-DGIMG_ISA={name}", *flags]
         # The static runtime's symbols stay private, as other libraries bring runtimes of their own.
         link = [*compiler, "-shared", "-Wl,--exclude-libs,ALL"]
         module = self.run_ninja(
@@ -212,10 +227,11 @@ class BuildWithNinja(build_ext):
                 f"{escape(shlex.join(link))} $in {escape(shlex.join(libraries))} -o $out",
                 "linking $out",
             )
-            objects = [str(folder / f"{source.parent.name}-{source.name}.o") for source in sources]
-            for source, output in zip(sources, objects, strict=True):
-                rule = "binding" if source.parts[0] == "csrc" else source.suffix[1:]
-                writer.build([output], rule, [str(source)])
+            objects = []
+            for source in sources:
+                for rule in rules_for(source):
+                    objects.append(str(folder / f"{source.parent.name}-{source.stem}.{rule}.o"))
+                    writer.build(objects[-1:], rule, [str(source)])
             writer.build([str(module)], "link", objects)
         if subprocess.run([Path(BIN_DIR, "ninja"), "-k0", "-f", folder / "build.ninja"]).returncode:
             raise CompileError("gimg did not compile; the compiler's messages are above")

@@ -1,12 +1,36 @@
-// Private queries about the build and the GPUs.
+// Private queries about the build, the CPU and the GPUs.
 #include "arguments.h"
 #include "build_info.h"
+#include "common/isa.h"
 #include "device_array.h"
 #include "dtypes.h"
 #include "view.h"
 
 static PyObject *build_info(PyObject *module, PyObject *unused) {
     return Py_BuildValue("(szs)", GIMG_VERSION, GIMG_CUDA_TOOLKIT, GIMG_CUDA_ARCHITECTURES);
+}
+
+static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
+    int count = 0;
+    while (gimg_isa_name(count))
+        count++;
+    PyObject *names = PyTuple_New(count);
+    for (int isa = 0; names && isa < count; isa++) {
+        PyObject *name = PyUnicode_FromString(gimg_isa_name(isa));
+        if (!name || PyTuple_SetItem(names, isa, name) < 0)
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+static PyObject *use_instruction_set(PyObject *module, PyObject *args) {
+    int isa = gimg_isa;
+    if (!PyArg_ParseTuple(args, "|i", &isa))
+        return NULL;
+    if (!gimg_isa_name(isa))
+        return PyErr_Format(PyExc_ValueError, "there is no instruction set %d", isa);
+    gimg_isa = isa;
+    return PyUnicode_FromString(gimg_isa_name(isa));
 }
 
 static PyObject *driver_version(PyObject *module, PyObject *unused) {
@@ -50,6 +74,9 @@ static PyObject *empty(PyObject *module, PyObject *args) {
 PyMethodDef device_functions[] = {
     {"_build_info", build_info, METH_NOARGS,
      "gimg's version, the toolkit's or None, and the architectures."},
+    {"_instruction_sets", instruction_sets, METH_NOARGS, "The usable ones, with the best last."},
+    {"_use_instruction_set", use_instruction_set, METH_VARARGS,
+     "Changes to the set at an index, if one is given. Returns the name of the set in use."},
     {"_driver_version", driver_version, METH_NOARGS, "The driver's CUDA version, or 0."},
     {"_devices", list_devices, METH_NOARGS, "Each GPU's name, compute capability and memory."},
     {"_empty", empty, METH_VARARGS, "An unfilled DeviceArray of a shape and dtype, on a device."},

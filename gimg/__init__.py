@@ -1,6 +1,6 @@
 """Exact median filtering, min-plus convolution, padding and affine resampling, on GPU and CPU."""
 
-from gimg import _core, _hooks, ndimage, tomo
+from gimg import _core, _hooks, _isa, ndimage, tomo
 from gimg._core import (
     CudaError,
     DeviceArray,
@@ -17,6 +17,7 @@ from gimg._info import info
 from gimg._options import options
 
 _core._set_hooks(_hooks)
+_isa.choose_instruction_set()
 
 __version__ = _core._build_info()[0]
 __all__ = [

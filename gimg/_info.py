@@ -1,6 +1,5 @@
 """gimg.info()"""
 
-import platform
 from dataclasses import dataclass
 
 from gimg import _core
@@ -34,13 +33,12 @@ def info() -> Info:
     """The version, the build, the GPUs found or why there are none, and the CPU. Starts CUDA."""
     version, toolkit, architectures = _core._build_info()
     found = survey()
-    baseline = {"x86_64": "SSE2", "aarch64": "NEON"}.get(platform.machine(), "scalar")
     return Info(
         version,
         toolkit,
         tuple(int(each) for each in architectures.split()),
         found.gpus,
         found.problem,
-        baseline,
+        _core._use_instruction_set(),
         chosen_threads(),
     )

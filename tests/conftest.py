@@ -37,6 +37,16 @@ backend = pytest.fixture(_backend, name="backend", params=["cpu", "device"])
 any_backend = pytest.fixture(_backend, name="any_backend", params=["cpu", "host-to-gpu", "device"])
 
 
+@pytest.fixture(params=gimg._core._instruction_sets())
+def instruction_set(request):
+    """Runs a test on the CPU, once with each instruction set that it has."""
+    index_of = gimg._core._instruction_sets().index
+    previous = gimg._core._use_instruction_set()
+    with gimg.options(device="cpu"):
+        yield gimg._core._use_instruction_set(index_of(request.param))
+    gimg._core._use_instruction_set(index_of(previous))
+
+
 @pytest.fixture
 def rng(request):
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))

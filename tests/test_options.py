@@ -89,6 +89,21 @@ def test_info(monkeypatch):
     assert gimg.__version__ in str(info)
 
 
+def import_with_instruction_set(setting):
+    script = "import gimg; print(gimg.info().cpu_instruction_set)"
+    command = ["env", f"GIMG_CPU_ISA={setting}", sys.executable, "-c", script]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_the_environment_chooses_the_instruction_set():
+    usable = _core._instruction_sets()
+    assert import_with_instruction_set("").stdout.strip() == usable[-1]
+    assert import_with_instruction_set(usable[0].swapcase()).stdout.strip() == usable[0]
+    error = import_with_instruction_set("mmx").stderr
+    assert "ValueError: GIMG_CPU_ISA" in error
+    assert f"({', '.join(usable)}), not 'mmx'" in error
+
+
 def test_import_loads_no_driver_and_no_other_library():
     # LD_DEBUG shows even a failed search for the driver.
     script = "import sys, gimg; print({'cupy', 'torch', 'jax', 'scipy'} & set(sys.modules))"
