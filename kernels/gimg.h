@@ -64,6 +64,15 @@ typedef struct {
     gimg_shape shape;
 } gimg_box;
 
+// Where the items of an array of any layout lie.
+typedef struct {
+    void *data;
+    gimg_dtype dtype;
+    gimg_shape shape;
+    int64_t strides[GIMG_MAX_AXES]; // in bytes
+    bool swapped;                   // the byte order is not the machine's
+} gimg_layout;
+
 // The bytes of one item of any dtype, from the lowest address.
 typedef struct {
     uint64_t words[2];
@@ -152,6 +161,9 @@ typedef struct {
     // needs. part->out contains the block, and is right only there. It allocates nothing.
     void (*narrow)(void *job, const gimg_box *block, gimg_part *part);
     size_t job_bytes;
+    // Optional, before `narrow`: reads the block's share of the whole operand, which is on the
+    // host, and notes in the copy of the job what lets the input shrink too.
+    void (*survey)(void *job, const gimg_box *block, const gimg_layout *operand);
 } gimg_operation;
 
 // Jobs ----------------------------------------------------------------------------------------
@@ -286,6 +298,11 @@ typedef struct {
     gimg_beyond beyond;
     gimg_border border;  // of the taps
     gimg_number fill[2]; // real and imaginary
+    // The rest is zero until `narrow` sets it. It keeps `shape` and the map, so that coordinates
+    // round as in the whole call.
+    int64_t out_start[GIMG_MAX_AXES]; // of the block, whose shape is out_shape
+    gimg_box held;                    // the part of `shape` that the input holds
+    int64_t to_held[GIMG_MAX_AXES];   // added to a tap's index, before `held` is given the border
 } gimg_resample_job;
 extern const gimg_operation gimg_resample;
 
@@ -363,15 +380,6 @@ typedef enum {
     GIMG_CAPTURING, // work is recorded in a graph, and not run
     GIMG_BARRED,    // the legacy stream, while a stream that it synchronises with is capturing
 } gimg_capture;
-
-// Where the items of an array of any layout lie.
-typedef struct {
-    void *data;
-    gimg_dtype dtype;
-    gimg_shape shape;
-    int64_t strides[GIMG_MAX_AXES]; // in bytes
-    bool swapped;                   // the byte order is not the machine's
-} gimg_layout;
 
 const char *gimg_status_text(gimg_status status);
 gimg_status gimg_device_count(int *count);
