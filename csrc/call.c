@@ -209,8 +209,8 @@ static PyObject *get_last_algorithm(PyObject *module, PyObject *unused) {
 
 static PyObject *list_algorithms(PyObject *module, PyObject *unused) {
     const gimg_operation *operations[] = {
-        &gimg_median,    &gimg_minplus,   &gimg_pad,      &gimg_resample,
-        &gimg_prefilter, &gimg_projector, &gimg_subtract, NULL};
+        &gimg_median,    &gimg_minplus,   &gimg_pad,        &gimg_resample,
+        &gimg_prefilter, &gimg_projector, &gimg_morphology, NULL};
     PyObject *names = PyList_New(0);
     for (const gimg_operation **operation = operations; *operation; operation++)
         for (const gimg_algorithm *each = (*operation)->algorithms; names && each->name; each++)

@@ -1,4 +1,4 @@
-// The steps from which gimg.ndimage builds its minimum and maximum filters and grey morphology.
+// gimg.ndimage's minimum and maximum filters, and the grey morphology that is composed of them.
 #include "arguments.h"
 #include "call.h"
 #include "dtypes.h"
@@ -77,80 +77,113 @@ static double cpu_nanoseconds(const gimg_minplus_job *job) {
     return 1 + (job->weights ? 0.2 * taps : 2 * passes);
 }
 
+// `weights` gets the array that owns the job's, if it has any.
+static bool parse_filter(const view *in, PyObject *window, PyObject *structure, PyObject *cval,
+                         gimg_minplus_job *job, PyArrayObject **weights) {
+    const uint8_t *footprint;
+    job->dtype = in->layout.dtype;
+    job->shape = in->layout.shape;
+    job->iterations = 1;
+    return parse_filter_window(window, job->shape.ndim, !is_given(structure), &job->window,
+                               &footprint) &&
+           parse_fill(cval, job) && make_weights(job, footprint, structure, weights);
+}
+
 static PyObject *min_max_filter(PyObject *module, PyObject *args) {
     PyObject *input, *window, *structure, *output, *cval, *result = NULL;
-    int take_max, is_temporary;
+    int take_max;
     view in = {0}, out = {0};
-    const uint8_t *footprint;
     PyArrayObject *weights = NULL;
     gimg_dtype dtype;
-    if (PyArg_ParseTuple(args, "OO!OpOOp:_min_max_filter", &input, &PyTuple_Type, &window,
-                         &structure, &take_max, &output, &cval, &is_temporary) &&
-        open_filter_input(&in, input)) {
-        gimg_minplus_job job = {.dtype = in.layout.dtype,
-                                .shape = in.layout.shape,
-                                .take_max = take_max,
-                                .iterations = 1};
-        if (parse_filter_window(window, job.shape.ndim, !is_given(structure), &job.window,
-                                &footprint) &&
-            open_filter_output(&out, output, &in, &dtype) && parse_fill(cval, &job) &&
-            make_weights(&job, footprint, structure, &weights)) {
-            result = run_call(&(call){.operation = &gimg_minplus,
-                                      .job = &job,
-                                      .in = &in,
-                                      .out = &out,
-                                      .dtype = dtype,
-                                      .shape = job.shape,
-                                      .cpu_nanoseconds = cpu_nanoseconds(&job),
-                                      .job_keeps_dtype = true,
-                                      .is_temporary = is_temporary});
-        }
-    }
+    if (!PyArg_ParseTuple(args, "O(O!O)pOO:_min_max_filter", &input, &PyTuple_Type, &window,
+                          &structure, &take_max, &output, &cval))
+        return NULL;
+    gimg_minplus_job job = {.take_max = take_max};
+    if (open_filter_input(&in, input) &&
+        parse_filter(&in, window, structure, cval, &job, &weights) &&
+        open_filter_output(&out, output, &in, &dtype))
+        result = run_call(&(call){.operation = &gimg_minplus,
+                                  .job = &job,
+                                  .in = &in,
+                                  .out = &out,
+                                  .dtype = dtype,
+                                  .shape = job.shape,
+                                  .cpu_nanoseconds = cpu_nanoseconds(&job),
+                                  .job_keeps_dtype = true});
     Py_XDECREF((PyObject *)weights);
     view_close(&in);
     view_close(&out);
     return result;
 }
 
-static PyObject *subtract(PyObject *module, PyObject *args) {
-    PyObject *first, *second, *output, *result = NULL;
-    view in = {0}, operand = {0}, out = {0};
-    gimg_subtract_job job = {0};
-    if (PyArg_ParseTuple(args, "OOiO:_subtract", &first, &second, &job.times, &output) &&
-        open_filter_input(&in, first) && open_filter_input(&operand, second) &&
-        require_shape(&operand.layout.shape, "the subtrahend", &in.layout.shape) &&
-        open_filter_output(&out, output, &in, &job.dtype)) {
-        job.in_dtype = in.layout.dtype;
-        job.operand_dtype = operand.layout.dtype;
-        job.count = gimg_count(&in.layout.shape);
-        result = run_call(&(call){.operation = &gimg_subtract,
+// Refuses what np.subtract does.
+static bool check_subtraction(gimg_dtype source, gimg_dtype result) {
+    if (source == result)
+        return source != GIMG_BOOL ||
+               fail(PyExc_TypeError,
+                    "bool has no subtraction: give an input or an output array of numbers");
+    PyArray_Descr *from = dtype_to_numpy(source), *to = dtype_to_numpy(result);
+    PyArray_Descr *common = PyArray_PromoteTypes(from, to);
+    const bool holds =
+        common && (PyArray_CanCastTypeTo(common, to, NPY_SAME_KIND_CASTING) ||
+                   fail(PyExc_TypeError,
+                        "output must be of a kind that holds %S, in which NumPy subtracts %S and "
+                        "%S; not %S",
+                        common, from, to, to));
+    Py_DECREF(from);
+    Py_DECREF(to);
+    Py_XDECREF((PyObject *)common);
+    return holds;
+}
+
+static bool open_composed_output(view *out, PyObject *output, const view *in,
+                                 gimg_morphology_job *job) {
+    const gimg_dtype source = in->layout.dtype;
+    if (!open_filter_output(out, output, in, &job->dtype))
+        return false;
+    if (job->composition == GIMG_OPENING || job->composition == GIMG_CLOSING)
+        return true;
+    if (job->composition == GIMG_WHITE_TOPHAT || job->composition == GIMG_BLACK_TOPHAT)
+        return job->dtype == source || check_subtraction(source, job->dtype);
+    if (!out->object) // SciPy heeds no dtype here
+        job->dtype = source;
+    return check_subtraction(source, job->dtype);
+}
+
+static const choice compositions[] = {
+    {"opening", GIMG_OPENING},
+    {"closing", GIMG_CLOSING},
+    {"white_tophat", GIMG_WHITE_TOPHAT},
+    {"black_tophat", GIMG_BLACK_TOPHAT},
+    {"gradient", GIMG_GRADIENT},
+    {"laplace", GIMG_LAPLACE},
+    {NULL, 0},
+};
+
+static PyObject *compose(PyObject *module, PyObject *args) {
+    PyObject *input, *name, *windows[2], *structures[2], *output, *cval, *result = NULL;
+    const choice *composition = compositions;
+    view in = {0}, out = {0};
+    PyArrayObject *weights[2] = {NULL, NULL};
+    if (!PyArg_ParseTuple(args, "OO(O!O)(O!O)OO:_compose", &input, &name, &PyTuple_Type,
+                          &windows[0], &structures[0], &PyTuple_Type, &windows[1], &structures[1],
+                          &output, &cval) ||
+        !parse_choice(name, "composition", compositions, &composition))
+        return NULL;
+    gimg_morphology_job job = {.composition = composition->value, .dilation.take_max = true};
+    if (open_filter_input(&in, input) &&
+        parse_filter(&in, windows[0], structures[0], cval, &job.erosion, &weights[0]) &&
+        parse_filter(&in, windows[1], structures[1], cval, &job.dilation, &weights[1]) &&
+        open_composed_output(&out, output, &in, &job))
+        result = run_call(&(call){.operation = &gimg_morphology,
                                   .job = &job,
                                   .in = &in,
-                                  .operand = &operand,
                                   .out = &out,
                                   .dtype = job.dtype,
                                   .shape = in.layout.shape,
-                                  .cpu_nanoseconds = 1, // never worth a transfer
-                                  .works_in_place = true});
-    }
-    view_close(&in);
-    view_close(&operand);
-    view_close(&out);
-    return result;
-}
-
-static PyObject *describe_output(PyObject *module, PyObject *args) {
-    PyObject *input, *output, *result = NULL;
-    view in = {0}, out = {0};
-    gimg_dtype dtype;
-    if (PyArg_ParseTuple(args, "OO:_describe_output", &input, &output) &&
-        open_filter_input(&in, input) && open_filter_output(&out, output, &in, &dtype)) {
-        bool needs_no_copy = out.object && in.device == out.device && layout_is_clean(&in.layout) &&
-                             layout_is_clean(&out.layout) &&
-                             !layouts_may_overlap(&in.layout, &out.layout);
-        result = Py_BuildValue("NNNN", dtype_to_numpy(in.layout.dtype), dtype_to_numpy(dtype),
-                               PyBool_FromLong(out.object != NULL), PyBool_FromLong(needs_no_copy));
-    }
+                                  .cpu_nanoseconds = 2 * cpu_nanoseconds(&job.erosion)});
+    Py_XDECREF((PyObject *)weights[0]);
+    Py_XDECREF((PyObject *)weights[1]);
     view_close(&in);
     view_close(&out);
     return result;
@@ -158,14 +191,11 @@ static PyObject *describe_output(PyObject *module, PyObject *args) {
 
 PyMethodDef morphology_functions[] = {
     {"_min_max_filter", min_max_filter, METH_VARARGS,
-     "_min_max_filter(input, window, structure, take_max, output, cval, is_temporary, /)\n--\n\n"
-     "A minimum subtracts the structure, and a maximum adds it. Neither flips it."},
-    {"_subtract", subtract, METH_VARARGS,
-     "_subtract(first, second, times, output, /)\n--\n\n"
-     "Subtracts `second` 1 or 2 times, or adds it for -1."},
-    {"_describe_output", describe_output, METH_VARARGS,
-     "_describe_output(input, output, /)\n--\n\n"
-     "The input's dtype, the result's, whether `output` is an array, and whether a call on both "
-     "arrays needs a copy of neither."},
+     "_min_max_filter(input, taps, take_max, output, cval, /)\n--\n\n"
+     "`taps` is a window and a structure, which a minimum subtracts and a maximum adds. Neither "
+     "flips it."},
+    {"_compose", compose, METH_VARARGS,
+     "_compose(input, composition, erosion, dilation, output, cval, /)\n--\n\n"
+     "An opening, a top-hat or the like, from the taps of a minimum and those of a maximum."},
     {NULL},
 };

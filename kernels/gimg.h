@@ -231,7 +231,7 @@ typedef enum {
 // any subtraction.
 typedef struct {
     gimg_composition composition;
-    gimg_minplus_job erosion, dilation; // of one iteration, with windows that mirror each other
+    gimg_minplus_job erosion, dilation; // of one iteration, with one dtype, shape and extent
     gimg_dtype dtype;                   // of the result; real
 } gimg_morphology_job;
 extern const gimg_operation gimg_morphology;

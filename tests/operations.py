@@ -34,7 +34,7 @@ def affine(image, output=None):
 each_operation = pytest.mark.parametrize("operation", [median, minplus, gather, affine])
 
 # With these, every planner and every way into the call path. Each takes a 2-D float32 image.
-ONE_STEP = {
+CALLS = {
     "median": median,
     "minplus": minplus,
     "gather": gather,
@@ -46,24 +46,14 @@ ONE_STEP = {
         image, 3, "float32" if output is None else output
     ),
     "rotation": lambda image, output=None: tomo.rotate(image, 0.3, out=output),
-}
-STEPPED = {
-    "opening": lambda image: ndimage.grey_opening(image, 3),
-    "laplace": lambda image: ndimage.morphological_laplace(image, 3),
-    "top-hat": lambda image: ndimage.white_tophat(image, 3),
-}
-PROJECTORS = {
+    "opening": lambda image, output=None: ndimage.grey_opening(image, 7, output=output),
+    "laplace": lambda image, output=None: ndimage.morphological_laplace(image, 3, output=output),
+    "top-hat": lambda image, output=None: ndimage.white_tophat(image, None, None, KERNEL, output),
     "project": lambda image: tomo.project(image, [0.1, 0.7]),
     "backproject": lambda image: tomo.backproject(image, np.arange(shape_of(image)[0])),
 }
-CALLS = ONE_STEP | STEPPED | PROJECTORS
 
-
-def each_of(calls):
-    return pytest.mark.parametrize("call", calls.values(), ids=calls)
-
-
-each_call = each_of(CALLS)
+each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 
 
 def on_cpu(operation, image):

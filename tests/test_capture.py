@@ -11,7 +11,7 @@ import pytest
 import gimg
 from gimg import _core
 
-from operations import KERNEL, ONE_STEP, PROJECTORS, STEPPED, each_of, median, minplus, on_cpu
+from operations import KERNEL, each_call, median, minplus, on_cpu
 from stand_in import current_device, log_of, needs_stand_in, setting, steps_of, variable
 from support import assert_same, noise, to_device
 
@@ -81,8 +81,8 @@ def test_the_current_stream_is_that_of_the_arrays_device(cupy):
     assert set(log_of(lambda: median(image))) == {"launch on 71 of device 1"}
 
 
-@each_of(ONE_STEP | PROJECTORS)
-def test_a_call_of_one_step_is_captured(cupy, call):
+@each_call
+def test_a_call_is_captured(cupy, call):
     image = cupy.ndarray((9, 12), "float32")
     with capture():
         steps = steps_of(lambda: call(image))
@@ -115,7 +115,6 @@ def test_a_chosen_stream_joins_the_capture_and_leaves_it(cupy):
         (lambda image, other: gimg.MedianFilter((9, 12), image), "read footprint from the GPU"),
         (lambda image, other: median(other.changed(stream=CAPTURING)), "give it an output"),
         (lambda image, other: median(other, image), "default stream"),
-        *((lambda image, other, call=call: call(image), "steps") for call in STEPPED.values()),
     ],
 )
 def test_a_call_that_cannot_be_captured_says_so_and_queues_nothing(cupy, call, reason):

@@ -11,10 +11,8 @@ import gimg
 from operations import (
     CALLS,
     KERNEL,
-    ONE_STEP,
-    PROJECTORS,
     affine,
-    each_of,
+    each_call,
     each_operation,
     median,
     minplus,
@@ -152,7 +150,7 @@ def test_a_full_cupy_pool_is_a_memory_error(cupy, image):
     assert_same(median(placed).get(), on_cpu(median, image))
 
 
-@each_of(ONE_STEP | PROJECTORS)
+@each_call
 def test_a_cupy_graph_replays_on_new_data(cupy, image, call):
     pool = cupy.cuda.MemoryPool()
     with cupy.cuda.Stream(non_blocking=True) as stream, cupy.cuda.using_allocator(pool.malloc):
@@ -183,7 +181,6 @@ def test_refusals_and_garbage_leave_a_strict_capture_intact(cupy, image, non_blo
             for refused in (
                 lambda: gimg.inf_convolution(staged, kernel, out),
                 lambda: median(staged, np.empty_like(image)),
-                lambda: gimg.ndimage.grey_opening(staged, 3, output=out),
             ):
                 with pytest.raises(gimg.CudaError, match="cannot be captured"):
                     refused()
@@ -240,7 +237,7 @@ def test_torch_calls_follow_its_stream_and_do_not_wait(torch, image, elsewhere):
 @pytest.mark.usefixtures("no_garbage")
 def test_a_torch_graph_replays_on_new_data(torch, image):
     staged, graph = torch.zeros(image.shape, device="cuda"), torch.cuda.CUDAGraph()
-    calls = list((ONE_STEP | PROJECTORS).values())
+    calls = list(CALLS.values())
     with torch.cuda.graph(graph):
         results = [call(staged) for call in calls]
     for values in image, -2 * image:

@@ -3,7 +3,6 @@
 import inspect
 import itertools
 import math
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -12,8 +11,7 @@ from scipy import ndimage
 
 import gimg
 import gimg.ndimage as ndi
-from gimg import _core, _libraries
-from gimg.ndimage import _difference
+from gimg import _libraries
 
 import references
 from support import FLOATS, INTEGERS, REALS, Exported, assert_same, misaligned, noise, to_device
@@ -225,21 +223,22 @@ def test_differences_wrap_and_round_as_numpys(backend, rng, dtype):
     image = noise(rng, (7, 23), dtype, specials=0.1)
     for name in DIFFERENCES[2:] if dtype == "bool" else DIFFERENCES:
         assert_same(backend.run(getattr(ndi, name), image, (2, 3)), compose(name, image))
-        backend.assert_ran("subtract/chunks")
+        backend.assert_ran("morphology/one_dtype")
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64"])
 def test_subtraction_at_any_length_and_alignment(backend, rng, dtype):
     size = np.dtype(dtype).itemsize
-    for count, skews in itertools.product([1, 15, 50, 4500], [(0, 0, 0), (1, 0, 0), (3, 2, 1)]):
-        a, b, out = (misaligned(noise(rng, count, dtype), skew * size % 16) for skew in skews)
-        result = _core._subtract(backend.put(a), backend.put(b), 1, backend.put(out))
-        assert_same(backend.get(result), a - b)
+    for count, skews in itertools.product([1, 15, 50, 4500], [(0, 0), (1, 0), (3, 1)]):
+        image, out = (misaligned(noise(rng, (1, count), dtype), skew * size % 16) for skew in skews)
+        for name in DIFFERENCES:
+            result = backend.run(getattr(ndi, name), image, (2, 3), output=backend.put(out))
+            assert_same(result, compose(name, image))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int32", "float32", "float64"])
-@pytest.mark.parametrize("name", DIFFERENCES)
-def test_differences_into_another_dtype_as_scipy(backend, rng, name, dtype):
+@pytest.mark.parametrize("name", GREY[2:])
+def test_compositions_into_another_dtype_as_scipy(backend, rng, name, dtype):
     image = noise(rng, (5, 9), dtype)
     for output in "bool", "int8", "uint16", "int64", "float32", "float64":
         expected, placed = np.zeros(image.shape, output), backend.put(np.zeros(image.shape, output))
@@ -306,24 +305,11 @@ class Frozen(Exported):
 @pytest.mark.parametrize("name", GREY)
 def test_a_library_of_read_only_arrays(monkeypatch, rng, name):
     library = _libraries.Library(lambda *_: None, adopt=lambda result, _: Frozen(result))
-    for module in gimg._hooks, _difference:
-        monkeypatch.setattr(module, "library_of", {Frozen: library}.get)
+    monkeypatch.setattr(gimg._hooks, "library_of", {Frozen: library}.get)
     image = small_numbers(rng, (5, 9))
     result = getattr(ndi, name)(Frozen(to_device(image)), 3)
     assert isinstance(result, Frozen)
     assert_same(result.owner.get(), getattr(ndimage, name)(image, 3))
-
-
-@pytest.mark.parametrize("name", GREY[2:])
-def test_temporaries_are_as_few_as_scipys(name):
-    image = np.zeros((200, 500))
-    for output, arrays in (None, 2), (np.empty_like(image), 1):
-        tracemalloc.start()
-        with gimg.options(device="cpu"):
-            getattr(ndi, name)(image, 3, output=output)
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        assert peak // image.nbytes == arrays
 
 
 @pytest.mark.parametrize("name", FILTERS + GREY)

@@ -11,7 +11,7 @@ import pytest
 import gimg
 from gimg import _core
 
-from operations import CALLS, STEPPED, each_call, each_operation, median, on_cpu
+from operations import CALLS, each_call, each_operation, median, on_cpu
 from stand_in import current_device, log_of, needs_stand_in, setting, steps_of, variable
 from support import assert_same, noise, to_device
 
@@ -82,7 +82,7 @@ def test_a_failure_at_each_runtime_call_leaks_nothing(rng, name, placement):
     placed = image if placement == "host" else to_device(image).changed(stream=70)
     with gimg.options(device="cuda:0"):
         expected = _core._read_to_host(CALLS[name](placed), "the result")
-        live, swallowed = variable("live").value, 0
+        live = variable("live").value
         for nth in itertools.count(1):
             with setting("fail_in", nth):
                 try:
@@ -90,16 +90,14 @@ def test_a_failure_at_each_runtime_call_leaks_nothing(rng, name, placement):
                 except (gimg.CudaError, MemoryError):
                     result = None
                 failed = variable("fail_in").value == 0
-            if result is not None:
+            assert failed == (result is None)
+            if not failed:
                 assert_same(_core._read_to_host(result, "the result"), expected)
-                swallowed += failed
             del result
             assert (variable("live").value, variable("open_ranges").value) == (live, 0)
             if not failed:
                 break
     assert nth > 5
-    # Only the freeing of an array between two steps has nowhere to report to.
-    assert swallowed == 0 or name in STEPPED
 
 
 def test_a_failure_on_another_gpu_restores_the_current_one():
@@ -192,6 +190,23 @@ def test_splines_take_one_array_of_scratch_and_only_for_fractions(order, mode):
         largest.value = 0
         gimg.ndimage.rotate(stack, angle, (1, 2), False, output, order, mode)
         assert largest.value < arrays * 3 * 4000 * 4000 * 4 + 2**20
+
+
+@pytest.mark.usefixtures("dry_run")
+@pytest.mark.parametrize(
+    ("name", "dtype", "arrays"),
+    [
+        *itertools.product(["grey_closing", "white_tophat"], ["float32", "float64"], [1]),
+        *itertools.product(["grey_closing", "white_tophat"], ["float16"], [2]),
+        *itertools.product(["morphological_laplace"], ["float16", "float32", "float64"], [1]),
+    ],
+)
+def test_morphology_holds_a_second_array_only_for_a_narrower_output(name, dtype, arrays):
+    image, output = (_core._empty((4000, 4000), each, 0) for each in ("float32", dtype))
+    largest = variable("largest", ctypes.c_size_t)
+    largest.value = 0
+    getattr(gimg.ndimage, name)(image, 15, output=output)
+    assert largest.value // (4000 * 4000 * 4) == arrays
 
 
 @pytest.mark.usefixtures("dry_run")

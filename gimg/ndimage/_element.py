@@ -10,9 +10,6 @@ from gimg import _core
 from gimg.ndimage._arguments import as_integer, check_axes, is_plain_box, is_sequence, per_axis
 from gimg.ndimage._window import Window, lay_window, read_mask, spread, warn_of_ignored_size
 
-# The output of a step that only feeds the next. A CUDA graph would write it after it is freed.
-_TEMPORARY = object()
-
 
 class Element(NamedTuple):
     """A window on the chosen axes alone, as the user gave it, with its heights and its border."""
@@ -26,27 +23,29 @@ class Element(NamedTuple):
     mask: NDArray[np.bool_] | None = None
     heights: NDArray[Any] | None = None
 
-    def erode(self, input: Any, output: Any = _TEMPORARY) -> Any:
-        return self._filter(input, output, False)
+    def erode(self, input: Any, output: Any) -> Any:
+        return _core._min_max_filter(input, self._taps(), False, output, self.cval)
 
     def maximum(self, input: Any, output: Any) -> Any:
-        return self._filter(input, output, True)
+        return _core._min_max_filter(input, self._taps(), True, output, self.cval)
 
-    def dilate(self, input: Any, output: Any = _TEMPORARY) -> Any:
+    def dilate(self, input: Any, output: Any) -> Any:
+        return self._flipped().maximum(input, output)
+
+    def compose(self, composition: str, input: Any, output: Any) -> Any:
+        erosion, dilation = self._taps(), self._flipped()._taps()
+        return _core._compose(input, composition, erosion, dilation, output, self.cval)
+
+    def _flipped(self) -> "Element":
         ndim, axes, extent, origins, modes, cval, mask, heights = self
         # Reversing the taps in C order flips every axis.
         mask = None if mask is None else mask.ravel()[::-1].copy()
         heights = None if heights is None else heights.ravel()[::-1]
         origins = tuple(map(_flip_origin, origins, extent))
-        flipped = Element(ndim, axes, extent, origins, modes, cval, mask, heights)
-        return flipped.maximum(input, output)
+        return Element(ndim, axes, extent, origins, modes, cval, mask, heights)
 
-    def _filter(self, input: Any, output: Any, take_max: bool) -> Any:
-        is_temporary = output is _TEMPORARY
-        output = None if is_temporary else output
-        return _core._min_max_filter(
-            input, self._window(), self.heights, take_max, output, self.cval, is_temporary
-        )
+    def _taps(self) -> tuple[Any, Any]:
+        return self._window(), self.heights
 
     def _window(self) -> tuple[Any, ...]:
         ndim, axes, extent, origins, modes, _, mask, heights = self

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from gimg.ndimage._arguments import open_input
-from gimg.ndimage._difference import Difference
 from gimg.ndimage._element import make_element
 
 
@@ -69,7 +68,7 @@ def grey_opening(
     """The dilation of the erosion. The arguments are those of grey_erosion."""
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    return element.dilate(element.erode(input), output)
+    return element.compose("opening", input, output)
 
 
 def grey_closing(
@@ -87,7 +86,7 @@ def grey_closing(
     """The erosion of the dilation. The arguments are those of grey_erosion."""
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    return element.erode(element.dilate(input), output)
+    return element.compose("closing", input, output)
 
 
 def morphological_gradient(
@@ -108,10 +107,7 @@ def morphological_gradient(
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    difference = Difference(input, output, is_tophat=False)
-    dilated = element.dilate(input)
-    eroded = element.erode(input, difference.staging)
-    return difference.finish(dilated, eroded, staged=eroded)
+    return element.compose("gradient", input, output)
 
 
 def morphological_laplace(
@@ -132,9 +128,7 @@ def morphological_laplace(
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    difference = Difference(input, output, is_tophat=False)
-    total = difference.add(element.dilate(input), element.erode(input, difference.staging))
-    return difference.finish(total, input, staged=total, times=2)
+    return element.compose("laplace", input, output)
 
 
 def white_tophat(
@@ -155,9 +149,7 @@ def white_tophat(
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    difference = Difference(input, output, is_tophat=True)
-    opened = element.dilate(element.erode(input), difference.staging)
-    return difference.finish(input, opened, staged=opened)
+    return element.compose("white_tophat", input, output)
 
 
 def black_tophat(
@@ -178,6 +170,4 @@ def black_tophat(
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
-    difference = Difference(input, output, is_tophat=True)
-    closed = element.erode(element.dilate(input), difference.staging)
-    return difference.finish(closed, input, staged=closed)
+    return element.compose("black_tophat", input, output)
