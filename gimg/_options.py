@@ -96,6 +96,12 @@ def _setting(name: str, overrides: Settings | None) -> Any:
     return overrides[name] if overrides and name in overrides else _settings.get().get(name)
 
 
+def portable_options() -> dict[str, Any]:
+    """Those of the current options that make sense in another thread or process."""
+    portable = ("device", "threads", "memory_limit")
+    return {name: value for name, value in _settings.get().items() if name in portable}
+
+
 def chosen_stream(overrides: Settings | None) -> int | None:
     # Every call on a GPU asks, so this is _setting written out.
     return (overrides if overrides and "stream" in overrides else _settings.get()).get("stream")

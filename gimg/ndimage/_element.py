@@ -30,13 +30,13 @@ class Element(NamedTuple):
         return _core._min_max_filter(input, self._taps(), True, output, self.cval)
 
     def dilate(self, input: Any, output: Any) -> Any:
-        return self._flipped().maximum(input, output)
+        return self.flipped().maximum(input, output)
 
     def compose(self, composition: str, input: Any, output: Any) -> Any:
-        erosion, dilation = self._taps(), self._flipped()._taps()
+        erosion, dilation = self._taps(), self.flipped()._taps()
         return _core._compose(input, composition, erosion, dilation, output, self.cval)
 
-    def _flipped(self) -> "Element":
+    def flipped(self) -> "Element":
         ndim, axes, extent, origins, modes, cval, mask, heights = self
         # Reversing the taps in C order flips every axis.
         mask = None if mask is None else mask.ravel()[::-1].copy()
@@ -45,9 +45,9 @@ class Element(NamedTuple):
         return Element(ndim, axes, extent, origins, modes, cval, mask, heights)
 
     def _taps(self) -> tuple[Any, Any]:
-        return self._window(), self.heights
+        return self.window(), self.heights
 
-    def _window(self) -> tuple[Any, ...]:
+    def window(self) -> tuple[Any, ...]:
         ndim, axes, extent, origins, modes, _, mask, heights = self
         if axes == tuple(range(ndim)):
             return extent, origins, modes, mask  # a Window takes a microsecond to make

@@ -23,7 +23,7 @@ def minimum_filter(
     NaN is skipped, and a window of nothing else gives NaN. The arguments are those of
     median_filter, except that a box may have any size, and only a box takes a mode per axis.
     """
-    _require_window(size, footprint)
+    require_window(size, footprint)
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, None, mode, cval, origin, axes)
     return element.erode(input, output)
@@ -41,7 +41,7 @@ def maximum_filter(
     axes: Any = None,
 ) -> Any:
     """The greatest value in each window. The arguments are those of minimum_filter."""
-    _require_window(size, footprint)
+    require_window(size, footprint)
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, None, mode, cval, origin, axes)
     return element.maximum(input, output)
@@ -75,6 +75,6 @@ def maximum_filter1d(
     return make_line(ndim, size, axis, mode, cval, origin).maximum(input, output)
 
 
-def _require_window(size: Any, footprint: Any) -> None:
+def require_window(size: Any, footprint: Any) -> None:
     if size is None and footprint is None:
         raise RuntimeError("no footprint provided: give size or footprint")

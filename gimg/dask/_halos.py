@@ -1,0 +1,69 @@
+"""Runs a filter on each chunk, extended by the pixels that its windows reach."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import dask.array as da
+from dask.array.overlap import ensure_minimum_chunksize, overlap, trim_overlap
+from dask.base import tokenize
+
+from gimg.dask._arguments import check_output, empty_chunk, rehearse
+from gimg.dask._chunk_call import ChunkCall
+from gimg.ndimage._window import Window
+
+Chunks = tuple[tuple[int, ...], ...]
+
+
+class Halo(NamedTuple):
+    """Equal on both sides, as a window that leans outward at a border reflects back inward."""
+
+    depths: Sequence[int]
+    wraps: Sequence[bool]
+
+
+def filter_chunks(
+    name: str, array: da.Array, window: Window, function: Callable[..., Any], **arguments: Any
+) -> da.Array:
+    """Applies `function(chunk, **arguments)`, a filter of gimg.ndimage that reads by `window`."""
+    check_output(arguments["output"])
+    dtype = rehearse(function, [0] * array.ndim, array.dtype, **arguments)
+    halo = _halo_of(window)
+    call = ChunkCall(function, **arguments).for_tasks()
+    return rechunked(map_with_halo(name, fit_to_halo(array, halo), halo, call, dtype), array.chunks)
+
+
+def _halo_of(window: Window) -> Halo:
+    extent, origins, modes, _ = window
+    befores = [side // 2 + int(origin) for side, origin in zip(extent, origins, strict=True)]
+    depths = [max(before, side - 1 - before) for side, before in zip(extent, befores, strict=True)]
+    return Halo(depths, [mode.lower() in ("wrap", "grid-wrap") for mode in modes])
+
+
+def fit_to_halo(array: da.Array, halo: Halo) -> da.Array:
+    """Joins chunks that are thinner than the halo, which Dask takes from next neighbours only."""
+    if not array.size:
+        return array
+    chunks = tuple(
+        ensure_minimum_chunksize(min(depth, size), tuple(filter(None, sides)))
+        for depth, size, sides in zip(halo.depths, array.shape, array.chunks, strict=True)
+    )
+    return rechunked(array, chunks)
+
+
+def rechunked(array: da.Array, chunks: Chunks) -> da.Array:
+    # Pixels move only between neighbours, so neither a shuffle nor several stages can pay.
+    return array.rechunk(chunks, threshold=2**array.ndim, method="tasks")
+
+
+def map_with_halo(
+    name: str, array: da.Array, halo: Halo, call: Any, dtype: Any, **more: Any
+) -> da.Array:
+    """The filter itself makes the array's borders, but for a wrap from one chunk to another."""
+    cut = [axis for axis, count in enumerate(array.numblocks) if count > 1 and halo.depths[axis]]
+    depth = {axis: halo.depths[axis] for axis in cut if array.size}
+    boundary = {axis: "periodic" if halo.wraps[axis] else "none" for axis in depth}
+    extended = overlap(array, depth, boundary, allow_rechunk=False) if depth else array
+    key = f"{name}-{tokenize(extended, call, more)}"
+    meta = empty_chunk(array, array.ndim, dtype)
+    filtered = da.map_blocks(ChunkCall.run, call, extended, name=key, meta=meta, **more)
+    return trim_overlap(filtered, depth, boundary) if depth else filtered
