@@ -122,13 +122,18 @@ PyDoc_STRVAR(
          "transformation_matrix\n"
          "    Homogeneous, (ndim + 1, ndim + 1), from output to input indices in axis order.\n"
          "    A stack of m matrices adds a leading axis of m to the result.\n"
+         "output_shape\n"
+         "    By default that of `output`, or else of `data`.\n"
          "output\n"
          "    An array to fill, which also sets the shape, or the result's dtype.\n"
          "interpolation\n"
          "    'nearest', 'linear', 'cubic' (Keys's, as in OpenCV) or 'spline' (SciPy's order 3).\n"
          "mode\n"
          "    'constant', which blends with `border_value` across the edge (SciPy's\n"
-         "    'grid-constant'), 'nearest', 'reflect', 'mirror' or 'wrap' (SciPy's 'grid-wrap').");
+         "    'grid-constant'), 'nearest', 'reflect', 'mirror' or 'wrap' (SciPy's 'grid-wrap').\n\n"
+         ">>> half_step = [[1, 0.5], [0, 1]]  # output x samples the input at x + 0.5\n"
+         ">>> gimg.affine_transformation([0.0, 2.0, 4.0], half_step, mode='nearest')\n"
+         "array([1., 3., 4.])");
 
 PyMethodDef affine_transformation_functions[] = {
     KEYWORD_FUNCTION("affine_transformation", affine_transformation, doc), {NULL}};

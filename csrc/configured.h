@@ -23,3 +23,11 @@ PyObject *configured_get(configured *self, void *name);
 
 #define CONFIGURED_ATTRIBUTE(name, doc)                                                            \
     { name, (getter)configured_get, NULL, doc, name }
+
+// `call` is also the type's tp_call. Listing it gives an instance its true signature.
+#define CONFIGURED_CALL(call)                                                                      \
+    {                                                                                              \
+        "__call__", (PyCFunction)(void (*)(void))(call),                                           \
+            METH_VARARGS | METH_KEYWORDS | METH_COEXIST,                                           \
+            "__call__($self, image, output=None)\n--\n\nThe same as `" #call "`."                  \
+    }

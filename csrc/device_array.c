@@ -95,12 +95,22 @@ static PyGetSetDef attributes[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"get", get, METH_NOARGS, "get($self)\n--\n\nWaits for the array, and copies it to NumPy."},
+    {"get", get, METH_NOARGS,
+     "get($self)\n--\n\nWaits for the array, and copies it to NumPy.\n\n"
+     ">>> from numba import cuda\n"
+     ">>> gimg.pad(cuda.to_device(np.array([1, 2])), 1).get()\n"
+     "array([0, 1, 2, 0])"},
     {NULL},
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "A result in GPU memory. CuPy, PyTorch and Numba take it without a copy."},
+    {Py_tp_doc, "A result in GPU memory. CuPy, PyTorch and Numba take it without a copy.\n\n"
+                "gimg returns one for a device array that is not CuPy's, PyTorch's or JAX's.\n\n"
+                ">>> import cupy\n"
+                ">>> from numba import cuda\n"
+                ">>> result = gimg.pad(cuda.to_device(np.array([1, 2])), 1)\n"
+                ">>> cupy.asarray(result)\n"
+                "array([0, 1, 2, 0])"},
     {Py_tp_dealloc, dealloc},
     {Py_tp_repr, repr},
     {Py_tp_getset, attributes},

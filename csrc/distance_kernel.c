@@ -75,6 +75,10 @@ PyMethodDef distance_kernel_functions[] = {
         "distance_kernel", distance_kernel,
         "distance_kernel(radius, ndim, dtype='float32', ord=2, mult=1)\n--\n\n"
         "A NumPy kernel of side 2 * radius + 1: `mult` times the `ord`-norm of each tap's\n"
-        "offset from the centre. Integers round half to even."),
+        "offset from the centre. Integers round half to even.\n\n"
+        ">>> gimg.distance_kernel(1, 2, np.uint8, ord=1)\n"
+        "array([[2, 1, 2],\n"
+        "       [1, 0, 1],\n"
+        "       [2, 1, 2]], dtype=uint8)"),
     {NULL},
 };

@@ -159,6 +159,8 @@ PyDoc_STRVAR(
     "Integer sums are exact, and are then clipped. NaN sums are skipped.\n\n"
     "kernel\n"
     "    Has as many axes as `arr`. An infinite weight leaves its tap out.\n"
+    "out\n"
+    "    An array of the shape and dtype of `arr`, to fill and return. It may be `arr`.\n"
     "periodic\n"
     "    One flag, or one per axis. Taps beyond an axis that is not periodic are skipped.\n"
     "upper_saturation, lower_saturation\n"
@@ -166,7 +168,10 @@ PyDoc_STRVAR(
     "mix_is_min\n"
     "    False takes the max, and still adds.\n"
     "overwrite, block_size\n"
-    "    Checked, and change nothing: `arr` is written only if it is `out`.");
+    "    Checked, and change nothing: `arr` is written only if it is `out`.\n\n"
+    ">>> seeds = np.array([255, 255, 0, 255, 255, 255], np.uint8)\n"
+    ">>> gimg.inf_convolution(seeds, [1, 0, 1], niter=2)\n"
+    "array([  2,   1,   0,   1,   2, 255], dtype=uint8)");
 
 PyMethodDef inf_convolution_functions[] = {
     KEYWORD_FUNCTION("inf_convolution", inf_convolution, doc), {NULL}};

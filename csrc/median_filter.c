@@ -150,7 +150,10 @@ static PyMethodDef methods[] = {
     KEYWORD_FUNCTION(
         "medfilt2", medfilt2,
         "medfilt2($self, image, output=None)\n--\n\n"
-        "Filters an image of the filter's shape, into `output` or a new array of its kind."),
+        "Filters an image of the filter's shape, into `output` or a new array of its kind.\n\n"
+        ">>> gimg.MedianFilter((5,), 3).medfilt2([1, 4, 90, 3, 5])\n"
+        "array([1, 4, 4, 5, 5])"),
+    CONFIGURED_CALL(medfilt2),
     {"__reduce__", (PyCFunction)configured_reduce, METH_NOARGS, NULL},
     {NULL},
 };
@@ -172,7 +175,10 @@ PyDoc_STRVAR(
          "    A dict with 'device_id' and 'stream', which override gimg.options.\n"
          "nan_policy\n"
          "    'largest' sorts NaN last. 'omit' leaves NaN out of each window, and replaces\n"
-         "    pixels that are not finite whatever the threshold.");
+         "    pixels that are not finite whatever the threshold.\n\n"
+         ">>> remove_spikes = gimg.MedianFilter((5,), 3, threshold=10)\n"
+         ">>> remove_spikes([1, 4, 90, 3, 5])\n"
+         "array([1, 4, 4, 3, 5])");
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, (void *)doc},

@@ -153,6 +153,8 @@ PyMethodDef pad_functions[] = {
         "pad(array, pad_width, mode='constant', constant_values=0)\n--\n\n"
         "np.pad, for host and device arrays.\n\n"
         "The modes are NumPy's: 'constant', 'edge', 'reflect' (dcb|abcd|cba), 'symmetric'\n"
-        "(cba|abcd|dcb) and 'wrap'. So 'reflect' here is MedianFilter's 'mirror'."),
+        "(cba|abcd|dcb) and 'wrap'. So 'reflect' here is MedianFilter's 'mirror'.\n\n"
+        ">>> gimg.pad([1, 2, 3], (2, 1), 'reflect')\n"
+        "array([3, 2, 1, 2, 3, 2])"),
     {NULL},
 };

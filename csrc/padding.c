@@ -200,7 +200,10 @@ static PyGetSetDef attributes[] = {
 static PyMethodDef methods[] = {
     KEYWORD_FUNCTION("pad", pad,
                      "pad($self, image, output=None)\n--\n\n"
-                     "Pads an image of this shape, into `output` or a new array of its kind."),
+                     "Pads an image of this shape, into `output` or a new array of its kind.\n\n"
+                     ">>> gimg.Padding((3,), 1, constant_values=9).pad([1, 2, 3])\n"
+                     "array([9, 1, 2, 3, 9])"),
+    CONFIGURED_CALL(pad),
     {"__reduce__", (PyCFunction)configured_reduce, METH_NOARGS, NULL},
     {NULL},
 };
@@ -215,7 +218,12 @@ PyDoc_STRVAR(
          "    As in NumPy: 'constant', 'edge', 'reflect' (dcb|abcd|cba), 'symmetric'\n"
          "    (cba|abcd|dcb) or 'wrap'. So 'reflect' here is MedianFilter's 'mirror'.\n"
          "cuda_options\n"
-         "    A dict with 'device_id' and 'stream', which override gimg.options.");
+         "    A dict with 'device_id' and 'stream', which override gimg.options.\n\n"
+         ">>> padding = gimg.Padding((2, 2), ((0, 1), (1, 0)), 'edge')\n"
+         ">>> padding([[1, 2], [3, 4]])\n"
+         "array([[1, 1, 2],\n"
+         "       [3, 3, 4],\n"
+         "       [3, 3, 4]])");
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, (void *)doc}, {Py_tp_new, new_padding},

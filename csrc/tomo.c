@@ -304,20 +304,31 @@ PyMethodDef tomo_functions[] = {
         "rotate(image, theta, interpolation='linear', scale=1.0, center=None, out=None)\n--\n\n"
         "Turns the last two axes counter-clockwise by `theta` radians, with zeros outside.\n\n"
         "A sequence of angles adds a leading axis. `interpolation` is 'nearest', 'linear' or\n"
-        "'cubic'. A `scale` above 1 magnifies. `center` is one number or (row, column)."),
+        "'cubic'. A `scale` above 1 magnifies. `center` is one number or (row, column).\n\n"
+        ">>> gimg.tomo.rotate([[1, 2], [3, 4]], np.pi / 2)\n"
+        "array([[2, 4],\n"
+        "       [1, 3]])"),
     KEYWORD_FUNCTION("project", project,
                      "project(image, theta, interpolation='linear', center=None)\n--\n\n"
-                     "The sinogram: result[..., a, :] = rotate(image, -theta[a]).sum(axis=-2)."),
+                     "The sinogram: result[..., a, :] = rotate(image, -theta[a]).sum(axis=-2).\n\n"
+                     "The result is of floats. The other arguments are those of rotate.\n\n"
+                     ">>> gimg.tomo.project([[1, 2], [3, 4]], [0, np.pi / 2])\n"
+                     "array([[4., 6.],\n"
+                     "       [7., 3.]])"),
     KEYWORD_FUNCTION(
         "backproject", backproject,
         "backproject(sinogram, theta, interpolation='linear', center=None, factor=1.0, "
         "add_to=None)\n--\n\n"
-        "Repeats row a of the sinogram down a square, rotates that by theta[a], and sums over "
-        "a.\n\n"
-        "Returns `factor` times the sum, or adds that to `add_to` in place and returns it."),
+        "Repeats row a of the sinogram down a square, rotates that by theta[a], and sums.\n\n"
+        "Returns `factor` times the sum, or adds that to `add_to` in place and returns it.\n\n"
+        ">>> gimg.tomo.backproject([[4, 6], [7, 3]], [0, np.pi / 2])\n"
+        "array([[ 7.,  9.],\n"
+        "       [11., 13.]])"),
     KEYWORD_FUNCTION(
         "coverage", coverage,
         "coverage(shape, theta, center=None)\n--\n\n"
-        "For each pixel, the number of angles at which the rotated frame covers it, as int32."),
+        "For each pixel, the number of angles at which the rotated frame covers it, as int32.\n\n"
+        ">>> gimg.tomo.coverage((1, 3), [0, np.pi / 2])\n"
+        "array([[1, 2, 1]], dtype=int32)"),
     {NULL},
 };

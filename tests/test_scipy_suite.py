@@ -17,7 +17,7 @@ TESTS = SCIPY / "ndimage" / "tests"
 FEWEST_CASES = 2000
 MODE_PER_AXIS = "it expects a mode per axis to be refused, and gimg takes one"
 WRAPPED_SUMS = "it expects sums of bool and a structure to wrap as bytes, and gimg saturates"
-# A case, and the difference in docs/ndimage.md that makes it fail. SciPy 1.18 split this test.
+# A case, and the difference in docs/migrating.md that makes it fail. SciPy 1.18 split this test.
 EXPECTED_FAILURES = (
     {"test_filters.py::TestNdimageFilters::test_rank08_1[numpy]": MODE_PER_AXIS}
     if NumpyVersion(scipy.__version__) >= "1.18.0"

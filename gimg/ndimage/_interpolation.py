@@ -63,6 +63,9 @@ def affine_transform(
         False if the input holds the spline's coefficients already, as from spline_filter.
     texture_memory, float64_coords
         CuPy's keywords. They change nothing: coordinates always have double's accuracy.
+
+    >>> gimg.ndimage.affine_transform([0.0, 2.0, 4.0], [[0.5]], offset=1, order=1)
+    array([2., 3., 4.])
     """
     options = output, order, mode, cval, prefilter
     return _core._affine_transform(input, matrix, offset, output_shape, options)
@@ -82,6 +85,9 @@ def map_coordinates(
     """Samples the input at `coordinates[:, *index]`, which are on the host or the device.
 
     A coordinate that is not finite gives `cval`. The other arguments are those of affine_transform.
+
+    >>> gimg.ndimage.map_coordinates([0.0, 2.0, 4.0], [[1.5, 0.25]], order=1)
+    array([3. , 0.5])
     """
     return _core._map_coordinates(input, coordinates, (output, order, mode, cval, prefilter))
 
@@ -100,6 +106,9 @@ def shift(
     """Moves the input toward higher indices, by one number of samples or one per axis.
 
     The other arguments are those of affine_transform.
+
+    >>> gimg.ndimage.shift([1, 2, 3], 1)
+    array([0, 1, 2])
     """
     return _core._shift(input, shift, (output, order, mode, cval, prefilter))
 
@@ -120,6 +129,9 @@ def zoom(
 
     The centres of the first and last samples keep their places; with `grid_mode`, their outer edges
     do. The other arguments are those of affine_transform.
+
+    >>> gimg.ndimage.zoom([0.0, 3.0], 2, order=1)
+    array([0., 1., 2., 3.])
     """
     input, shape = open_with_shape(input)
     factors = per_axis(_on_host(zoom, "zoom"), "zoom", len(shape))
@@ -155,6 +167,10 @@ def rotate(
 
     The order of `axes` does not matter. With `reshape`, the result grows to hold the whole input.
     The other arguments are those of affine_transform.
+
+    >>> gimg.ndimage.rotate([[1, 2], [3, 4]], 90)
+    array([[2, 4],
+           [1, 3]])
     """
     input, shape = open_with_shape(input)
     y, x = plane = _check_plane(axes, len(shape))

@@ -35,6 +35,9 @@ def median_filter(
         The axes to filter along. The default is all.
     nan_policy
         "largest" sorts NaN last. "omit" leaves NaN out, and gives NaN if nothing is left.
+
+    >>> gimg.ndimage.median_filter([1, 4, 90, 3, 5], size=3)
+    array([1, 4, 4, 5, 5])
     """
     input, ndim = open_input(input)
     window = make_window(ndim, size, footprint, mode, origin, axes)
@@ -58,6 +61,9 @@ def rank_filter(
 
     With nan_policy="omit", the rank is clamped to the values that are not NaN. The other arguments
     are those of median_filter.
+
+    >>> gimg.ndimage.rank_filter([1, 4, 90, 3, 5], -1, size=3)
+    array([ 4, 90, 90, 90,  5])
     """
     input, ndim = open_input(input)
     window = make_window(ndim, size, footprint, mode, origin, axes)
@@ -87,6 +93,9 @@ def percentile_filter(
 
     A negative percentile has 100 added. With nan_policy="omit", n counts the values that are not
     NaN. The other arguments are those of median_filter.
+
+    >>> gimg.ndimage.percentile_filter([1, 4, 90, 3, 5], 25, size=5)
+    array([1, 1, 3, 4, 3])
     """
     input, ndim = open_input(input)
     window = make_window(ndim, size, footprint, mode, origin, axes)

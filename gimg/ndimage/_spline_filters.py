@@ -34,5 +34,9 @@ def spline_filter1d(
 def spline_filter(
     input: Any, order: int = 3, output: Any = np.float64, mode: str = "mirror"
 ) -> Any:
-    """The coefficients of the B-spline that passes through the samples, along every axis."""
+    """The coefficients of the B-spline that passes through the samples, along every axis.
+
+    >>> gimg.ndimage.spline_filter([0, 1, 0])
+    array([-1.,  2., -1.])
+    """
     return _core._spline_filter(input, _check_order(order, 2), _ALL_AXES, output, mode)
