@@ -12,7 +12,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include "gimg.h"
+#include "gimg_task.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -17,7 +17,7 @@ PyObject *new_device_array(gimg_layout *layout, int device) {
     device_array *self = (device_array *)PyType_GenericAlloc(core.device_array, 0);
     if (!self)
         return NULL;
-    size_t bytes = layout_bytes(layout);
+    size_t bytes = gimg_layout_bytes(layout);
     if (bytes > 0 && !check_status(gimg_allocate(&layout->data, bytes, DEVICE_ARRAY_STREAM))) {
         Py_DECREF((PyObject *)self);
         return NULL;

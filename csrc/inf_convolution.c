@@ -85,8 +85,7 @@ static bool parse_limits(gimg_minplus_job *job, PyObject *lower, PyObject *upper
                  lower));
 }
 
-static PyObject *convolve(const gimg_minplus_job *job, int64_t taps, const view *in,
-                          const view *out) {
+static PyObject *convolve(gimg_minplus_job *job, int64_t taps, const view *in, const view *out) {
     if (job->iterations == 0) {
         gimg_pad_job copy = {.dtype = job->dtype, .shape = job->shape, .padded = job->shape};
         return run_call(&(call){.operation = &gimg_pad,
@@ -105,7 +104,7 @@ static PyObject *convolve(const gimg_minplus_job *job, int64_t taps, const view 
                             .dtype = job->dtype,
                             .shape = job->shape,
                             .cpu_nanoseconds = nanoseconds,
-                            .queues_long = job->iterations >= 256});
+                            .iterations = &job->iterations});
 }
 
 static PyObject *inf_convolution(PyObject *module, PyObject *args, PyObject *kwargs) {

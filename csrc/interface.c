@@ -31,7 +31,7 @@ static bool read_typestr(gimg_layout *layout, PyObject *typestr) {
 
 static bool read_strides(gimg_layout *layout, PyObject *strides) {
     if (!is_given(strides)) {
-        memcpy(layout->strides, dense_layout(NULL, layout->dtype, &layout->shape).strides,
+        memcpy(layout->strides, gimg_dense_layout(NULL, layout->dtype, &layout->shape).strides,
                sizeof layout->strides);
         return true;
     }
@@ -78,7 +78,7 @@ static bool read_fields(view *array, PyObject *interface) {
 static bool find_device(view *array) {
     uintptr_t low, high;
     int last_device;
-    find_bounds(&array->layout, &low, &high);
+    gimg_find_bounds(&array->layout, &low, &high);
     if (array->layout.data && !check_status(gimg_device_of((void *)low, &array->device)))
         return false;
     if (array->device == GIMG_HOST)
@@ -101,5 +101,5 @@ bool read_interface(view *array, PyObject *interface) {
         return blame_argument(PyErr_ExceptionMatches(PyExc_TypeError) ? PyExc_TypeError
                                                                       : PyExc_ValueError,
                               array->name, "has an unusable __cuda_array_interface__");
-    return layout_bytes(&array->layout) == 0 || find_device(array);
+    return gimg_layout_bytes(&array->layout) == 0 || find_device(array);
 }

@@ -7,6 +7,8 @@ core_globals core;
 bool check_status(gimg_status status) {
     if (status == GIMG_OK)
         return true;
+    if (status == GIMG_INTERRUPTED) // by an exception
+        return false;
     if (status == GIMG_NO_HOST_MEMORY || status == GIMG_NO_DEVICE_MEMORY)
         return fail(PyExc_MemoryError, "out of %s memory",
                     status == GIMG_NO_HOST_MEMORY ? "host" : "GPU");

@@ -75,7 +75,9 @@ static bool take_gather(padding *self, PyObject *pad_width) {
     if (!configured_keep(&self->base, "pad_width", axes) ||
         !(self->gather = (PyArrayObject *)PyArray_Concatenate(axes, 0)))
         return false;
-    job->gather = PyArray_DATA(self->gather);
+    job->gather[0] = PyArray_DATA(self->gather);
+    for (int axis = 1; axis < ndim; axis++)
+        job->gather[axis] = job->gather[axis - 1] + job->padded.size[axis - 1];
     return check_size(&job->padded, "the padded array");
 }
 

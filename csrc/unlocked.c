@@ -7,30 +7,31 @@
 typedef struct {
     gimg_watch base;
     PyThreadState *thread;
-} signal_watch;
+    bool (*report)(void *context);
+    void *context;
+} python_watch;
 
 bool handles_signals(void) {
     return syscall(SYS_gettid) == getpid();
 }
 
-// Other threads leave the GIL alone: at exit, asking for it would end them in mid-call.
-static bool handler_raised(gimg_watch *base) {
-    signal_watch *watch = (signal_watch *)base;
-    if (!handles_signals())
+// Other threads leave the GIL alone if they can: at exit, asking for it would end them in mid-call.
+static bool python_raised(gimg_watch *base) {
+    python_watch *watch = (python_watch *)base;
+    if (!watch->report && !handles_signals())
         return false;
     PyEval_RestoreThread(watch->thread);
-    bool raised = PyErr_CheckSignals() < 0;
+    bool raised = PyErr_CheckSignals() < 0 || (watch->report && !watch->report(watch->context));
     watch->thread = PyEval_SaveThread();
     return raised;
 }
 
-bool run_unlocked(const gimg_plan *plan, gimg_status (*work)(void *context), void *context) {
-    signal_watch watch = {{.wants_stop = handler_raised}, PyEval_SaveThread()};
+gimg_status run_unlocked(gimg_status (*work)(void *context), bool (*report)(void *context),
+                         void *context) {
+    python_watch watch = {{.wants_stop = python_raised}, PyEval_SaveThread(), report, context};
     gimg_watch *outer = gimg_swap_watch(&watch.base); // a handler may itself call gimg
-    gimg_begin_range(plan->algorithm ? plan->algorithm->name : "copy");
-    gimg_status status = work(context);
-    gimg_end_range();
+    const gimg_status status = work(context);
     gimg_swap_watch(outer);
     PyEval_RestoreThread(watch.thread);
-    return !watch.base.stopped && check_status(status);
+    return watch.base.stopped ? GIMG_INTERRUPTED : status;
 }

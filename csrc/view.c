@@ -88,7 +88,7 @@ bool view_open_output(view *array, PyObject *object, const char *name) {
     if (array->read_only)
         return fail(PyExc_ValueError, "%s must be writable, and is read-only", name);
     const gimg_layout *layout = &array->layout;
-    for (int axis = 0; axis < layout->shape.ndim && layout_bytes(layout) > 0; axis++)
+    for (int axis = 0; axis < layout->shape.ndim && gimg_layout_bytes(layout) > 0; axis++)
         if (layout->strides[axis] == 0 && layout->shape.size[axis] > 1)
             return fail(PyExc_ValueError,
                         "%s must have memory for each item, and is broadcast along axis %d", name,
@@ -112,42 +112,4 @@ bool view_open_output_or_dtype(view *array, PyObject *object, const char *name, 
 
 void view_close(view *array) {
     Py_CLEAR(array->host);
-}
-
-size_t layout_bytes(const gimg_layout *layout) {
-    return (size_t)gimg_count(&layout->shape) * gimg_dtype_size(layout->dtype);
-}
-
-gimg_layout dense_layout(void *data, gimg_dtype dtype, const gimg_shape *shape) {
-    gimg_layout layout = {.data = data, .dtype = dtype, .shape = *shape};
-    for (int64_t axis = shape->ndim - 1, stride = gimg_dtype_size(dtype); axis >= 0; axis--) {
-        layout.strides[axis] = stride;
-        stride *= shape->size[axis];
-    }
-    return layout;
-}
-
-bool layout_is_clean(const gimg_layout *layout) {
-    if (layout_bytes(layout) == 0)
-        return true;
-    gimg_layout dense = dense_layout(NULL, layout->dtype, &layout->shape);
-    for (int axis = 0; axis < layout->shape.ndim; axis++)
-        if (layout->shape.size[axis] > 1 && layout->strides[axis] != dense.strides[axis])
-            return false;
-    return !layout->swapped && (uintptr_t)layout->data % gimg_dtype_size(layout->dtype) == 0;
-}
-
-void find_bounds(const gimg_layout *layout, uintptr_t *low, uintptr_t *high) {
-    *low = (uintptr_t)layout->data;
-    *high = *low + gimg_dtype_size(layout->dtype);
-    for (int axis = 0; axis < layout->shape.ndim; axis++)
-        *(layout->strides[axis] < 0 ? low : high) +=
-            (uintptr_t)layout->strides[axis] * (layout->shape.size[axis] - 1);
-}
-
-bool layouts_may_overlap(const gimg_layout *a, const gimg_layout *b) {
-    uintptr_t a_low, a_high, b_low, b_high;
-    find_bounds(a, &a_low, &a_high);
-    find_bounds(b, &b_low, &b_high);
-    return a_low < b_high && b_low < a_high;
 }

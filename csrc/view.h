@@ -31,11 +31,3 @@ int is_device_array(PyObject *object, const char *name);
 PyArrayObject *as_host_array(PyObject *object, const char *name);
 // Fills in a view from its __cuda_array_interface__.
 bool read_interface(view *array, PyObject *interface);
-
-size_t layout_bytes(const gimg_layout *layout); // of a dense copy
-// Whether the kernels can take it as it is.
-bool layout_is_clean(const gimg_layout *layout);
-// The first byte of a layout that is not empty, and the one after its last.
-void find_bounds(const gimg_layout *layout, uintptr_t *low, uintptr_t *high);
-bool layouts_may_overlap(const gimg_layout *a, const gimg_layout *b);
-gimg_layout dense_layout(void *data, gimg_dtype dtype, const gimg_shape *shape);

@@ -1,5 +1,6 @@
 """Settings that hold for the current thread or task."""
 
+import importlib.util
 import operator
 import os
 import re
@@ -9,13 +10,21 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 Settings = Mapping[str, Any]
 
+_MAX_THREADS = 256
 _settings: ContextVar[Settings] = ContextVar("gimg.options", default=MappingProxyType({}))
 
 
 def options(
-    *, device: str | None = None, stream: Any = None, threads: int | None = None
+    *,
+    device: str | None = None,
+    stream: Any = None,
+    threads: int | None = None,
+    memory_limit: int | float | None = None,
+    progress: bool | None = None,
 ) -> AbstractContextManager[None]:
     """Sets, for a `with` block, where and how calls run. None keeps the current setting.
 
@@ -27,6 +36,11 @@ def options(
         the current stream of the input's library.
     threads
         The number of CPU threads. The default is GIMG_THREADS, or else all usable cores.
+    memory_limit
+        The bytes of GPU memory that a call on host arrays may use. Larger work is streamed in
+        blocks, as it is in any case if it exceeds the GPU's free memory.
+    progress
+        Whether long calls on host arrays show a tqdm bar. The default is False.
     """
     changes: dict[str, Any] = {}
     if device is not None:
@@ -35,6 +49,12 @@ def options(
         changes |= _stream_settings(stream)
     if threads is not None:
         changes["threads"] = _check_integer(threads, "threads", lowest=1)
+    if memory_limit is not None:
+        is_whole_float = isinstance(memory_limit, float) and memory_limit.is_integer()  # as 8e9
+        limit = int(memory_limit) if is_whole_float else memory_limit
+        changes["memory_limit"] = _check_integer(limit, "memory_limit", lowest=1)
+    if progress is not None:
+        changes["progress"] = _check_progress(progress)
     return _changed(changes)
 
 
@@ -60,6 +80,14 @@ def _check_integer(value: Any, name: str, lowest: int) -> int:
     if not lowest <= operator.index(value) < 2**63:
         raise ValueError(f"{name} must be from {lowest} to 2**63 - 1, not {value!r}")
     return operator.index(value)
+
+
+def _check_progress(progress: Any) -> bool:
+    if not isinstance(progress, bool | np.bool_):
+        raise TypeError(f"progress must be True or False, not {progress!r}")
+    if progress and not importlib.util.find_spec("tqdm"):
+        raise ModuleNotFoundError("progress=True needs tqdm: pip install tqdm", name="tqdm")
+    return bool(progress)
 
 
 def _stream_settings(stream: Any) -> dict[str, Any]:
@@ -112,7 +140,7 @@ def chosen_device(overrides: Settings | None) -> str:
     return device or _check_device(os.environ.get("GIMG_DEVICE") or "auto", "GIMG_DEVICE")
 
 
-def chosen_threads() -> int:
+def _wanted_threads() -> int:
     if threads := _setting("threads", None):
         return threads
     if text := os.environ.get("GIMG_THREADS"):
@@ -120,3 +148,13 @@ def chosen_threads() -> int:
             raise ValueError(f"GIMG_THREADS must be an integer of at least 1, not {text!r}")
         return int(text)
     return len(os.sched_getaffinity(0))
+
+
+def chosen_threads() -> int:
+    return min(_wanted_threads(), _MAX_THREADS)
+
+
+def chosen_streaming() -> tuple[int, bool]:
+    """The memory limit, or 0 for none, and whether to show progress."""
+    settings = _settings.get()
+    return settings.get("memory_limit", 0), settings.get("progress", False)

@@ -8,10 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from gimg import _core
-from gimg._options import Settings, chosen_device, chosen_threads
+from gimg._options import Settings, chosen_device, chosen_streaming, chosen_threads
 
 HOST = -1
-_MAX_THREADS = 256
 
 # The "auto" rule: a GPU is taken if the CPU would need longer than the round trip does.
 _ROUND_TRIP_NANOSECONDS = 200_000
@@ -67,7 +66,7 @@ os.register_at_fork(after_in_child=survey.cache_clear)
 
 @cache
 def _warn_once(problem: str) -> None:
-    warnings.warn(f"gimg is using the CPU: {problem}", RuntimeWarning, stacklevel=3)
+    warnings.warn(f"gimg is using the CPU: {problem}", RuntimeWarning, stacklevel=4)
 
 
 _turns = itertools.count()
@@ -80,26 +79,31 @@ def _gpu_of_this_thread(usable: tuple[int, ...]) -> int:
     return usable[_thread.turn % len(usable)]
 
 
-def place(
-    overrides: Settings | None, moved_bytes: float, cpu_nanoseconds: float
-) -> tuple[int, int]:
-    """The device, or HOST, and the number of CPU threads."""
-    device, threads = chosen_device(overrides), min(chosen_threads(), _MAX_THREADS)
+def _choose_device(device: str, moved_bytes: float, cpu_nanoseconds: float) -> int:
     round_trip = _ROUND_TRIP_NANOSECONDS + _NANOSECONDS_PER_BYTE * moved_bytes
-    if device == "cpu" or (device == "auto" and cpu_nanoseconds / threads <= round_trip):
-        return HOST, threads
+    if device == "cpu" or (device == "auto" and cpu_nanoseconds <= round_trip):
+        return HOST
     gpus, usable, problem, surprising = survey()
     if not usable and device == "auto":
         if surprising:
             _warn_once(problem)
-        return HOST, threads
+        return HOST
     if not usable:
         raise _core.CudaError(f"device {device!r} needs a GPU, and none is usable: {problem}")
     if device in ("auto", "cuda"):
-        return _gpu_of_this_thread(usable), threads
+        return _gpu_of_this_thread(usable)
     index = int(device.removeprefix("cuda:"))
     if index >= len(gpus):
         raise ValueError(f"device must be from 'cuda:0' to 'cuda:{len(gpus) - 1}', not {device!r}")
     if index not in usable:
         raise _core.CudaError(f"device {device!r} is not usable: {problem}")
-    return index, threads
+    return index
+
+
+def place(
+    overrides: Settings | None, moved_bytes: float, cpu_nanoseconds: float
+) -> tuple[int, int, int, bool]:
+    """The device or HOST, the number of CPU threads, the memory limit, and `progress`."""
+    threads = chosen_threads()
+    device = _choose_device(chosen_device(overrides), moved_bytes, cpu_nanoseconds / threads)
+    return device, threads, *chosen_streaming()

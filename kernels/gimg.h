@@ -1,4 +1,4 @@
-// All that the Python binding knows of the kernels.
+// What the Python binding knows of the kernels. gimg_task.h adds what its call path needs.
 //
 // A *job* describes work by shapes alone. Its planner turns it into a *plan* for one *target*, and
 // the caller then runs the plan on *buffers* that it owns. Buffers are dense, in C order and native
@@ -115,7 +115,7 @@ enum { GIMG_HOST = -1 };
 
 typedef struct {
     int device;       // a CUDA device, or GIMG_HOST
-    int threads;      // on the host
+    int threads;      // of the host
     int shared_bytes; // on a device: the most shared memory that one block may have
 } gimg_target;
 
@@ -239,12 +239,11 @@ extern const gimg_operation gimg_morphology;
 typedef struct {
     gimg_dtype dtype;
     gimg_shape shape, padded;
-    int64_t before[GIMG_MAX_AXES];
+    int64_t before[GIMG_MAX_AXES]; // may be negative, to crop
     gimg_border border;
     gimg_item fill[GIMG_MAX_AXES][2];
-    // If not null, replaces `before` and `border`: the source index of every padded position on
-    // the first axis, then on the second, and so on.
-    const int64_t *gather;
+    // If not null, these replace `border`: position i of an axis reads gather[axis][i] + before.
+    const int64_t *gather[GIMG_MAX_AXES];
 } gimg_pad_job;
 extern const gimg_operation gimg_pad;
 
@@ -400,16 +399,11 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader);
 gimg_status gimg_wait(gimg_stream stream);
 // Within the device.
 gimg_status gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream);
-// To or from the host. Waits for the stream and the copy, and can be interrupted between pieces.
-gimg_status gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream);
 // Queues a copy of a small host buffer, which may be freed at once. `to` is aligned to 4.
 gimg_status gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream);
 // Copy between a dense device buffer and a device array of any layout.
 gimg_status gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream);
 gimg_status gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream);
-// A range in a profiler's timeline. It starts no CUDA.
-void gimg_begin_range(const char *name);
-void gimg_end_range(void);
 
 #ifdef __cplusplus
 }

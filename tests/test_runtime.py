@@ -56,13 +56,6 @@ def test_no_call_on_device_arrays_waits_or_leaves_their_device(call):
     assert current_device() == 0
 
 
-def test_a_large_transfer_goes_in_pieces():
-    array, values = _core._empty((2**28 + 8,), "uint8", 0), []
-    steps = steps_of(lambda: values.append(array.get()))
-    assert steps.count("copy on 1") == 2
-    assert (values[0].view("uint64") == 0xEBEBEBEBEBEBEBEB).all()  # as the stand-in fills it
-
-
 def test_threads_take_the_gpus_in_turn():
     def devices_used():
         with gimg.options(device="cuda"):

@@ -1,5 +1,5 @@
 // Takes the place of runtime.c and the .cu files in a build without CUDA: every request is refused.
-#include "gimg.h"
+#include "common/runtime.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -34,7 +34,11 @@ REFUSE(gimg_release(void *memory, gimg_stream stream))
 REFUSE(gimg_follow(gimg_stream follower, gimg_stream leader))
 REFUSE(gimg_wait(gimg_stream stream))
 REFUSE(gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream))
-REFUSE(gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream))
+REFUSE(gimg_copy_now(void *to, const void *from, size_t bytes, gimg_stream stream))
+REFUSE(gimg_await_idle(gimg_stream stream))
+REFUSE(gimg_pin(void *memory, size_t bytes))
+REFUSE(gimg_new_stream(gimg_stream *stream))
+REFUSE(gimg_destroy_stream(gimg_stream stream))
 REFUSE(gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_pack(void *dense, const gimg_layout *array, gimg_stream stream))
 REFUSE(gimg_unpack(const gimg_layout *array, const void *dense, gimg_stream stream))

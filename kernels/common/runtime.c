@@ -1,5 +1,5 @@
 // The CUDA runtime, as the call path needs it.
-#include "common/portable.h"
+#include "common/runtime.h"
 
 #include <cuda_runtime_api.h>
 #include <pthread.h>
@@ -127,7 +127,7 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
 }
 
 // No signal ends cudaStreamSynchronize, so this asks until the work is done.
-static gimg_status await_idle(gimg_stream stream) {
+static gimg_status poll_until_idle(gimg_stream stream) {
     enum { EAGER_QUERIES = 1000, NAP_NANOSECONDS = 50000 };
     for (int64_t queries = 0;; queries++) {
         GIMG_TRY(gimg_checkpoint());
@@ -141,8 +141,12 @@ static gimg_status await_idle(gimg_stream stream) {
     }
 }
 
+gimg_status gimg_await_idle(gimg_stream stream) {
+    return SPARING_CAPTURES(poll_until_idle(stream));
+}
+
 gimg_status gimg_wait(gimg_stream stream) {
-    GIMG_TRY(SPARING_CAPTURES(await_idle(stream)));
+    GIMG_TRY(gimg_await_idle(stream));
     // This is when CUDA's pool gives back the memory that the stream has freed.
     return SPARING_CAPTURES(cudaStreamSynchronize(stream));
 }
@@ -151,19 +155,21 @@ gimg_status gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stre
     return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
 }
 
-static gimg_status transfer_in_pieces(char *to, const char *from, int64_t bytes,
-                                      gimg_stream stream) {
-    enum { PIECE = 256 << 20 }; // a fraction of a second, even into pages that are not yet mapped
-    for (int64_t done = 0; done < bytes; done += PIECE) {
-        GIMG_TRY(await_idle(stream));
-        GIMG_TRY(gimg_copy(to + done, from + done, gimg_min(PIECE, bytes - done), stream));
-        GIMG_TRY(cudaStreamSynchronize(stream)); // a copy of pinned memory is only queued
-    }
-    return GIMG_OK;
+gimg_status gimg_copy_now(void *to, const void *from, size_t bytes, gimg_stream stream) {
+    GIMG_TRY(SPARING_CAPTURES(gimg_copy(to, from, bytes, stream)));
+    return SPARING_CAPTURES(cudaStreamSynchronize(stream));
 }
 
-gimg_status gimg_transfer(void *to, const void *from, size_t bytes, gimg_stream stream) {
-    return SPARING_CAPTURES(transfer_in_pieces(to, from, (int64_t)bytes, stream));
+gimg_status gimg_pin(void *memory, size_t bytes) {
+    return SPARING_CAPTURES(cudaHostRegister(memory, bytes, cudaHostRegisterPortable));
+}
+
+gimg_status gimg_new_stream(gimg_stream *stream) {
+    return cudaStreamCreateWithFlags((cudaStream_t *)stream, cudaStreamNonBlocking);
+}
+
+gimg_status gimg_destroy_stream(gimg_stream stream) {
+    return cudaStreamDestroy(stream);
 }
 
 void gimg_begin_range(const char *name) {

@@ -178,4 +178,15 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
     return median_list_taps(setup, job->footprint, plan);
 }
 
-const gimg_operation gimg_median = {.plan = plan_median, .algorithms = algorithms};
+static void narrow_median(void *any_job, const gimg_box *block, gimg_part *part) {
+    gimg_median_job *job = any_job;
+    part->in = *block;
+    gimg_widen(&part->in, &job->shape, &job->window, 1);
+    part->out = part->in;
+    job->shape = part->in.shape;
+}
+
+const gimg_operation gimg_median = {.plan = plan_median,
+                                    .algorithms = algorithms,
+                                    .narrow = narrow_median,
+                                    .job_bytes = sizeof(gimg_median_job)};

@@ -10,7 +10,7 @@ static const gimg_algorithm algorithms[] = {
 };
 
 static bool is_untouched(const gimg_pad_job *job, int axis) {
-    return !job->gather && job->padded.size[axis] == job->shape.size[axis];
+    return !job->gather[0] && !job->before[axis] && job->padded.size[axis] == job->shape.size[axis];
 }
 
 static gimg_status plan_pad(const void *any_job, const gimg_target *target, gimg_plan *plan) {
@@ -23,7 +23,7 @@ static gimg_status plan_pad(const void *any_job, const gimg_target *target, gimg
     pad->source_items = gimg_count(&job->shape);
     pad->items = gimg_count(&job->padded);
     pad->border = job->border;
-    pad->gathers = job->gather != NULL;
+    pad->gathers = job->gather[0] != NULL;
 
     int ndim = job->shape.ndim;
     int64_t group = 1, indices = 0;
@@ -43,13 +43,17 @@ static gimg_status plan_pad(const void *any_job, const gimg_target *target, gimg
     pad->source_row_items = last->size * group;
     if (!pad->gathers) {
         pad->copy_begin = last->before * group;
-        pad->copy_end = pad->copy_begin + pad->source_row_items;
+        pad->copy_end = gimg_min(pad->copy_begin + pad->source_row_items, pad->by_row.divisor);
         return GIMG_OK;
     }
-    if (!gimg_new_table(plan, indices * sizeof *job->gather))
-        return GIMG_NO_HOST_MEMORY;
-    memcpy(plan->table, job->gather, plan->table_bytes);
-    return GIMG_OK;
+    int64_t *table = gimg_new_table(plan, indices * sizeof *table);
+    for (int axis = 0; table && axis < ndim; axis++)
+        for (int64_t i = 0; i < job->padded.size[axis]; i++)
+            *table++ = job->gather[axis][i] + job->before[axis];
+    return table ? GIMG_OK : GIMG_NO_HOST_MEMORY;
 }
 
-const gimg_operation gimg_pad = {.plan = plan_pad, .algorithms = algorithms};
+const gimg_operation gimg_pad = {.plan = plan_pad,
+                                 .algorithms = algorithms,
+                                 .narrow = pad_narrow,
+                                 .job_bytes = sizeof(gimg_pad_job)};

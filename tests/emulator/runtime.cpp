@@ -12,8 +12,11 @@
 extern "C" {
 int emulator_fail_in;    // the runtime call that counts this down to 0 fails
 int emulator_dry_run;    // launches are checked and not run, and allocations have no memory
-int emulator_live;       // allocations and events
+int emulator_live;       // allocations, events and streams
 size_t emulator_largest; // allocation
+size_t emulator_room;    // if not 0, larger allocations fail
+size_t emulator_moved;   // bytes, by copies
+size_t emulator_pinned;  // bytes of the host's
 char emulator_log[4096]; // what was done on which stream, until it is full
 char emulator_range[64]; // the last NVTX range
 int emulator_open_ranges;
@@ -44,6 +47,7 @@ struct Allocation {
 
 std::mutex lock;
 std::map<const char *, Allocation> allocations;
+std::map<const char *, size_t> pinned;
 std::map<std::pair<const void *, int>, size_t> allowed_shared_bytes;
 thread_local int current;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
@@ -130,6 +134,9 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
             found != allocations.begin() && (--found, pointer < found->first + found->second.bytes);
         *attributes = {known ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered,
                        known ? found->second.device : -2};
+        auto host = pinned.upper_bound(static_cast<const char *>(pointer));
+        if (host != pinned.begin() && (--host, pointer < host->first + host->second))
+            *attributes = {cudaMemoryTypeHost, current};
     });
 }
 
@@ -147,7 +154,8 @@ cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t stream) {
         emulator_largest = std::max(emulator_largest, bytes);
         emulator_live++;
     };
-    if (bytes > size_t(1) << (emulator_dry_run ? 42 : 32))
+    if (bytes > size_t(1) << (emulator_dry_run ? 42 : 32) ||
+        (emulator_room && bytes > emulator_room))
         return cudaErrorMemoryAllocation;
     return call(allocate, bytes > 0, cudaErrorMemoryAllocation);
 }
@@ -167,9 +175,32 @@ cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream) {
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int, cudaStream_t stream) {
     return call([&] {
         record("copy", stream);
+        emulator_moved += bytes;
         if (!emulator_dry_run)
             std::memcpy(to, from, bytes);
     });
+}
+
+cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned) {
+    return call([&] {
+        note_unsafe_call(nullptr);
+        pinned[static_cast<char *>(memory)] = bytes;
+        emulator_pinned += bytes;
+    });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
+    static size_t last = 1000;
+    return call([&] {
+        *stream = reinterpret_cast<cudaStream_t>(++last);
+        emulator_live++;
+    });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t) {
+    std::lock_guard<std::mutex> guard(lock);
+    emulator_live--;
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

@@ -20,8 +20,9 @@ typedef enum {
     cudaErrorUnknown = 999,
 } cudaError_t;
 
-enum { cudaMemoryTypeUnregistered = 0, cudaMemoryTypeDevice = 2 };
+enum { cudaMemoryTypeUnregistered = 0, cudaMemoryTypeHost = 1, cudaMemoryTypeDevice = 2 };
 enum { cudaMemcpyDefault = 4, cudaEventDisableTiming = 2 };
+enum { cudaStreamNonBlocking = 1, cudaHostRegisterPortable = 1 };
 enum {
     cudaDevAttrMaxSharedMemoryPerBlockOptin = 97,
     cudaFuncAttributeMaxDynamicSharedMemorySize = 8
@@ -55,6 +56,9 @@ cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t stream);
 cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind,
                             cudaStream_t stream);
+cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned flags);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamQuery(cudaStream_t stream);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status);

@@ -1,0 +1,93 @@
+#include "task/transfer.h"
+#include "common/items.h"
+#include "common/runtime.h"
+#include "task/lanes.h"
+#include "task/layout.h"
+#include "task/ring.h"
+
+// Up to this, the driver's own staging is as fast as the ring.
+enum { SMALL_BYTES = 128 << 10 };
+
+typedef struct {
+    const gimg_layout *array, *buffer;
+    const gimg_box *box;
+    gimg_direction direction;
+    gimg_shape side; // of a piece
+    bool on_device;
+} transfer;
+
+// Even pieces that each fit a pinned buffer, and are each one run of a dense copy of the shape.
+static gimg_shape side_of_pieces(const gimg_shape *shape, gimg_dtype dtype) {
+    gimg_shape side = *shape;
+    int64_t room = GIMG_RING_BUFFER_BYTES / gimg_item_size(dtype);
+    for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+        const int64_t size = shape->size[axis];
+        side.size[axis] = gimg_ceil_div(size, gimg_ceil_div(size, room));
+        room = gimg_max(room / size, 1);
+    }
+    return side;
+}
+
+static gimg_status cross_bus(const transfer *move, void *host, const gimg_layout *device,
+                             gimg_stream stream) {
+    const bool up = move->direction == GIMG_FROM_ARRAY;
+    return gimg_copy_now(up ? device->data : host, up ? host : device->data,
+                         gimg_layout_bytes(device), stream);
+}
+
+static gimg_status cross_by_ring(const transfer *move, const gimg_box *box,
+                                 const gimg_layout *device, gimg_stream stream) {
+    gimg_layout pinned = gimg_dense_layout(NULL, device->dtype, &device->shape);
+    GIMG_TRY(gimg_take_buffer(&pinned.data));
+    if (move->direction == GIMG_FROM_ARRAY)
+        gimg_copy_box(move->array, box, &pinned, GIMG_FROM_ARRAY);
+    const gimg_status status = cross_bus(move, pinned.data, device, stream);
+    if (move->direction == GIMG_TO_ARRAY && status == GIMG_OK)
+        gimg_copy_box(move->array, box, &pinned, GIMG_TO_ARRAY);
+    gimg_return_buffer(pinned.data);
+    return status;
+}
+
+// Sets `host` to the box's address if it needs no ring: it is clean, and small or pinned already.
+static gimg_status find_direct(const gimg_layout *array, const gimg_box *box, void **host) {
+    if (gimg_wraps(box, &array->shape))
+        return GIMG_OK;
+    const gimg_layout slice = gimg_slice(array, box);
+    const size_t bytes = gimg_layout_bytes(&slice);
+    int pinned_for = 0;
+    if (gimg_is_clean(&slice) && bytes > SMALL_BYTES)
+        GIMG_TRY(gimg_device_of(slice.data, &pinned_for));
+    if (gimg_is_clean(&slice) && pinned_for != GIMG_HOST)
+        *host = slice.data;
+    return GIMG_OK;
+}
+
+static gimg_status move_piece(void *context, int64_t index, int lane, gimg_stream stream) {
+    (void)lane;
+    const transfer *move = context;
+    gimg_box piece = gimg_nth_box(&move->box->shape, &move->side, index);
+    const gimg_layout buffer = gimg_slice(move->buffer, &piece);
+    for (int axis = 0; axis < piece.shape.ndim; axis++)
+        piece.start[axis] += move->box->start[axis];
+    if (!move->on_device) {
+        gimg_copy_box(move->array, &piece, &buffer, move->direction);
+        return GIMG_OK;
+    }
+    void *host = NULL;
+    GIMG_TRY(find_direct(move->array, &piece, &host));
+    return host ? cross_bus(move, host, &buffer, stream)
+                : cross_by_ring(move, &piece, &buffer, stream);
+}
+
+gimg_status gimg_transfer(const gimg_layout *array, const gimg_box *box, const gimg_layout *buffer,
+                          gimg_direction direction, const gimg_target *target, gimg_stream stream) {
+    if (gimg_count(&box->shape) == 0)
+        return GIMG_OK;
+    const gimg_shape side = side_of_pieces(&box->shape, array->dtype);
+    transfer move = {array, buffer, box, direction, side, target->device != GIMG_HOST};
+    // The long wait comes here, where it can be interrupted and holds no pinned buffer.
+    if (move.on_device)
+        GIMG_TRY(gimg_await_idle(stream));
+    const gimg_lane_loop pieces = {move_piece, &move, gimg_count_boxes(&box->shape, &side)};
+    return gimg_run_lanes(&pieces, target, stream);
+}
