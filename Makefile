@@ -8,13 +8,20 @@ needs = $(if $(VENV),$(VENV)/.installed-$(1))
 C_FILES = $(shell find csrc kernels tests -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)')
 EMULATOR = $(MAKE) -s -j$(shell nproc) -f tests/emulator/Makefile PYTHON=$(BIN)
 
-.PHONY: demo test test-kernels test-mutations test-gpu test-sanitizers bench lint format build clean
+.PHONY: demo notebooks bench lint format build clean
+.PHONY: test test-installs test-gpu test-sanitizers test-kernels test-mutations
 
 demo: build
-	$(BIN) -m docs.demo
+	PYTHONPATH=. $(BIN) docs/demo.py
+
+notebooks: build
+	PYTHONPATH=$(CURDIR) $(BIN) docs/run_notebooks.py
 
 test: build
 	$(BIN) -m pytest $(ARGS)
+
+test-installs:
+	PYTHON=$(PYTHON) tests/installs/run
 
 test-gpu: build
 	$(BIN) -m pytest --require-gpu $(ARGS)
@@ -35,10 +42,11 @@ test-mutations: $(call needs,dev)
 bench: build
 	$(BIN) -m benchmarks $(ARGS)
 
-lint: $(call needs,lint)
+lint: $(call needs,lint) build
 	$(BIN) -m ruff check
 	$(BIN) -m ruff format --check
 	$(BIN) -m mypy
+	$(BIN) -m mypy.stubtest gimg._core
 	clang-format --dry-run --Werror $(C_FILES)
 	$(EMULATOR) tidy
 

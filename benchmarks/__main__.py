@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from benchmarks import report, sweep_report
+from benchmarks import chart, report, sweep_report
 
 
 def main() -> None:
@@ -33,6 +33,7 @@ def main() -> None:
     if not arguments.quick:
         report.update_page()
     if arguments.docs:
+        chart.draw()
         for name in sweep_report.NAMES:
             sweep_report.update_page(name)
 

@@ -27,10 +27,13 @@ def copy_time(image: Any) -> float:
 
 
 def measure(workload: Workload, peers: Collection[str]) -> dict[str, Any]:
-    """Times in milliseconds, and the algorithm that ran."""
-    workload.check(workload.run())
+    """Times in milliseconds, the algorithm that ran, and the work that sets the chip's limit."""
+    result = workload.run()
+    workload.check(result)
     row = {
         "algorithm": _core._last_algorithm(),
+        "bytes": workload.image.nbytes + result.nbytes,
+        "instructions": round(workload.instructions * result.size),
         "gimg": round(milliseconds(workload.run), 4),
         "copy": copy_time(workload.image),
     }

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 from scipy import ndimage
 from skimage import data
 
 import gimg
+
+from pictures import Pictures
 
 PICTURE = "demo.png"
 
@@ -80,14 +81,7 @@ def main() -> None:
             sys.exit(f"{step.title} is wrong")
         image = pictures["MedianFilter"]  # the others work on the repaired photograph
 
-    figure = Figure(figsize=(15, 3.3), layout="constrained")
-    for axes, (title, picture) in zip(
-        figure.subplots(1, len(pictures)), pictures.items(), strict=True
-    ):
-        axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
-        axes.set_title(title)
-        axes.set_axis_off()
-    figure.savefig(PICTURE, dpi=100)
+    Pictures(pictures, limits=(0, 255)).savefig(PICTURE, dpi=135)
     print(f"\nAll four agree. Saved {PICTURE}.")
 
 

@@ -1,6 +1,16 @@
 """Exact median filtering, min-plus convolution, padding and affine resampling, on GPU and CPU."""
 
-from gimg import _core, _hooks, _isa, ndimage, tomo
+try:
+    import gimg._core as _core
+except ModuleNotFoundError as error:
+    if error.name == "gimg._core":
+        error.add_note(
+            f"{__path__[0]} holds gimg's sources, not yet built. To use an installed gimg, start "
+            "Python in another folder. To use these sources, run `make build` above them."
+        )
+    raise
+
+from gimg import _hooks, _isa, ndimage, tomo
 from gimg._core import (
     CudaError,
     DeviceArray,

@@ -21,9 +21,16 @@ class Workload:
     peers: dict[str, Callable[[Any], Call]]
     # Peers that would take long are timed on this share of the first axis, and scaled.
     peer_share: float = 1
+    # For each item of the result, those that the method cannot do without.
+    instructions: float = 0
 
 
 Rows = dict[str, Callable[[], Workload]]
+
+
+def words_per_item(image: Any) -> float:
+    """An instruction compares 32 bits, or two lanes of 16."""
+    return max(image.itemsize, 2) / 4
 
 
 def noise(shape: tuple[int, ...], dtype: str) -> Any:

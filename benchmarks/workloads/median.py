@@ -9,9 +9,21 @@ from cupyx.scipy import ndimage as cupy_ndimage
 
 import gimg
 from benchmarks import checks, npp
-from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise
+from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise, words_per_item
 
 PEERS_MOST_TAPS = 1000  # beyond this, their medians take minutes
+# For each pixel, the fewest minima and maxima that kernels/median/networks.py finds.
+NETWORK_STEPS = {
+    (3, 3): 18,
+    (5, 5): 60,
+    (7, 7): 120,
+    (9, 9): 200,
+    (15, 15): 560,
+    (3, 3, 3): 100,
+    (5, 5, 5): 558,
+    (1, 51): 47,
+    (51, 1): 47,
+}
 
 
 def median(
@@ -39,6 +51,7 @@ def median(
         if mask.sum() <= PEERS_MOST_TAPS
         else {},
         min(1, (80 / mask.sum()) ** 2),
+        NETWORK_STEPS.get(mask.shape, 0) * words_per_item(image),
     )
 
 

@@ -9,7 +9,7 @@ from cupyx.scipy import ndimage as cupy_ndimage
 
 import gimg
 from benchmarks import checks
-from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise
+from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise, words_per_item
 
 
 def random_kernel(extent: tuple[int, ...], dtype: Any) -> Any:
@@ -42,6 +42,8 @@ def convolution(image: Any, kernel: Any, niter: int = 1, peer_share: float = 1) 
         lambda result: checks.minplus(result, image, kernel, niter),
         {"CuPy": lambda part: in_cupy(part, kernel, niter)},
         peer_share,
+        # An add for each tap, and a three-way minimum for each two.
+        1.5 * int(np.isfinite(kernel).sum()) * niter * words_per_item(image),
     )
 
 

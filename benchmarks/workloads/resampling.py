@@ -53,6 +53,7 @@ def affine(dtype: str, order: int, rotation: Any) -> Workload:
             "PyTorch": lambda part: in_torch(part, rotation, order),
             "NPP": lambda part: npp.affine(part, matrix, order),
         },
+        instructions=(order + 1) ** image.ndim,
     )
 
 
@@ -109,7 +110,7 @@ def template_rotations(count: int, side: int) -> Workload:
         return call
 
     run = partial(gimg.affine_transformation, template, matrices, interpolation="spline")
-    return Workload(template, run, check, {"CuPy": in_cupy})
+    return Workload(template, run, check, {"CuPy": in_cupy}, instructions=4**3)
 
 
 def projection(side: int, degrees: Any) -> Workload:
@@ -125,6 +126,7 @@ def projection(side: int, degrees: Any) -> Workload:
         partial(gimg.tomo.project, image, np.radians(degrees)),
         lambda result: checks.projection(result, image, degrees),
         {"CuPy": in_cupy},
+        instructions=4 * side,
     )
 
 
@@ -144,6 +146,7 @@ def backprojection(side: int, degrees: Any) -> Workload:
         partial(gimg.tomo.backproject, sinogram, np.radians(degrees)),
         lambda result: checks.backprojection(result, sinogram, degrees),
         {"CuPy": in_cupy},
+        instructions=2 * len(degrees),
     )
 
 
