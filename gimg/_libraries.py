@@ -48,11 +48,15 @@ def _torch(torch: Any) -> Library:
             raise MemoryError(str(error)) from error
         return tensor, tensor.data_ptr()
 
-    return Library(
-        lambda tensor, device: torch.cuda.current_stream(device).cuda_stream,
-        allocate,
-        lambda size, device: allocate((size,), _BYTE, device),
-    )
+    def current_stream(tensor: Any, device: int) -> int:
+        if tensor.is_conj() or tensor.is_neg():  # the interface shows the memory, not the values
+            raise ValueError(
+                "a tensor is a lazily conjugated or negated view; pass its "
+                ".resolve_conj().resolve_neg()"
+            )
+        return int(torch.cuda.current_stream(device).cuda_stream)
+
+    return Library(current_stream, allocate, lambda size, device: allocate((size,), _BYTE, device))
 
 
 def _jax(jax: Any) -> Library:

@@ -250,6 +250,10 @@ def test_a_torch_graph_replays_on_new_data(torch, image):
 def test_torch_errors(torch):
     with pytest.raises(TypeError, match="grad"):
         median(torch.zeros(3, 3, device="cuda", requires_grad=True))
+    conjugate = torch.full((3,), 1j, device="cuda").conj()
+    for view in conjugate, conjugate.imag:
+        with pytest.raises(ValueError, match="resolve_conj"):
+            gimg.pad(view, 1)
     with pytest.raises(MemoryError):
         gimg.pad(torch.zeros(3, 3, device="cuda"), 2**20)
     assert gimg.pad(torch.ones(1, device="cuda"), 1).tolist() == [0, 1, 0]
@@ -277,6 +281,13 @@ def test_jax_gives_jax_and_is_waited_for(jax, image):
         assert_same(np.asarray(result), plainly(CALLS[name], values))
     with pytest.raises(ValueError, match="read-only"):
         median(image, jax.numpy.asarray(image))
+
+
+def test_jax_takes_a_device_array_without_a_copy(jax, image):
+    result = median(to_device(image))
+    array = jax.numpy.asarray(result)
+    assert array.unsafe_buffer_pointer() == result.__cuda_array_interface__["data"][0]
+    assert_same(np.asarray(array), on_cpu(median, image))
 
 
 def test_cupy_takes_a_device_array_without_a_copy(cupy, image):
