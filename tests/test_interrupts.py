@@ -16,6 +16,7 @@ LONG_CALLS = {
     "median": lambda image, out: ndimage.median_filter(image, 601, output=out),
     "minplus": lambda image, out: gimg.inf_convolution(image, image[:150, :150], out),
     "niter": lambda image, out: gimg.inf_convolution(image[:4, :4], KERNEL, out[:4, :4], 2**60),
+    "top-hat": lambda image, out: ndimage.white_tophat(image, None, None, image[:150, :150], out),
     "backproject": lambda image, out: tomo.backproject(image, image[0], "cubic", add_to=out),
 }
 

@@ -11,10 +11,12 @@ import numpy as np
 import pytest
 
 import gimg
+from gimg import _core
+from gimg._libraries import Library
 
 from operations import CALLS, KERNEL, MATRIX, median
 from stand_in import variable
-from support import EMULATED, assert_same, noise
+from support import EMULATED, Backend, assert_same, noise
 
 THREADS = 8
 
@@ -78,12 +80,11 @@ def refused(image):
     raise AssertionError
 
 
-def test_memory_and_references_are_flat(any_backend, rng):
-    # A host array's trip to the GPU waits, and the emulator is slow.
-    count = 300 if any_backend.name == "host-to-gpu" else 800 if EMULATED else 100_000
-    image, out = (any_backend.put(noise(rng, (4, 5), "float32")) for _ in range(2))
+def assert_flat(backend, count, *also_watched):
+    image, out = (backend.put(np.eye(4, 5, dtype="float32")) for _ in range(2))
     calls = [*CALLS.values(), lambda image: median(image, out), refused]
     watched = [image, out, KERNEL, MATRIX, np.dtype("float32"), gimg.DeviceArray, gimg._hooks]
+    watched += also_watched
 
     def state_after(count):
         for call in itertools.islice(itertools.cycle(calls), count):
@@ -91,7 +92,7 @@ def test_memory_and_references_are_flat(any_backend, rng):
         gc.collect()
         # It holds on to the names that were looked up last.
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-        on_gpu = any_backend.on_gpu and gpu_memory()
+        on_gpu = backend.on_gpu and gpu_memory()
         return on_gpu, list(map(sys.getrefcount, watched)), sys.getallocatedblocks(), heap_bytes()
 
     state_after(len(calls))
@@ -100,5 +101,27 @@ def test_memory_and_references_are_flat(any_backend, rng):
     # One leak of the smallest block, in just one of the calls, would exceed these.
     rounds = count // len(calls)
     assert after[2] - before[2] < max(rounds / 2, 50)
-    driver_slack = 2**22 if any_backend.on_gpu and not EMULATED else 0
+    driver_slack = 2**22 if backend.on_gpu and not EMULATED else 0
     assert after[3] - before[3] < max(16 * rounds, 4096) + driver_slack
+
+
+def test_memory_and_references_are_flat(any_backend):
+    assert_flat(any_backend, 800 if EMULATED else 100_000)
+
+
+def allocate(shape, dtype, device):
+    array = _core._empty(shape, dtype, device)
+    return array, array.__cuda_array_interface__["data"][0]
+
+
+LIBRARIES = {
+    "with a pool": Library(lambda *_: 0, allocate, lambda size, gpu: allocate((size,), "u1", gpu)),
+    "that adopts": Library(lambda *_: None, adopt=lambda result, source: [result, source]),
+}
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("library", LIBRARIES.values(), ids=LIBRARIES)
+def test_they_are_flat_through_a_library(monkeypatch, library):
+    monkeypatch.setattr(gimg._hooks, "library_of", lambda kind: library)
+    assert_flat(Backend("device"), 800 if EMULATED else 5000, library, *filter(None, library))

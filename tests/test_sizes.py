@@ -6,12 +6,13 @@ The emulator runs a few periods here; tests/test_runtime.py has it plan the whol
 
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 import gimg
 from gimg import _core, ndimage, tomo
 
 from operations import on_cpu, shape_of
-from support import EMULATED, Exported, noise, to_device
+from support import EMULATED, Exported, assert_same, noise, to_device
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -38,6 +39,15 @@ def translation(image):
     return matrix
 
 
+def look_up(indices):
+    """Takes the image for coordinates, in a table of 256."""
+    table = np.arange(256, dtype="uint8") ^ 0x55
+    if isinstance(indices, np.ndarray):
+        return ndimage.map_coordinates(table, indices[None], order=0)
+    fields = indices.__cuda_array_interface__ | {"shape": (1, *indices.shape)}
+    return ndimage.map_coordinates(to_device(table), Exported(fields, indices), order=0)
+
+
 # Each call, and by how much it may differ from the CPU's result.
 CALLS = {
     "median": (lambda a: gimg.MedianFilter(shape_of(a))(a), 0),
@@ -47,8 +57,14 @@ CALLS = {
     "affine": (lambda a: gimg.affine_transformation(a, translation(a)), 1),
     "erosion": (lambda a: ndimage.grey_erosion(a, 9), 0),
     "gradient": (lambda a: ndimage.morphological_gradient(a, 3), 0),
+    "top-hat": (lambda a: ndimage.white_tophat(a, 5), 0),
+    "line": (lambda a: ndimage.maximum_filter1d(a, 21, 0), 0),
+    "zoom": (lambda a: ndimage.zoom(a, 2, order=1, mode="reflect", grid_mode=True), 1),
+    "half turn": (lambda a: ndimage.rotate(a, 180, (-2, -1), order=1), 0),
+    "coordinates": (look_up, 0),
     "shift": (lambda a: ndimage.shift(a, 0.25, mode="mirror"), 1),
     "spline": (lambda a: ndimage.spline_filter(a, 3, "float32"), 0.1),
+    "spline line": (lambda a: ndimage.spline_filter1d(a, 2, 0, "float32"), 0.01),
     "rotation": (lambda a: tomo.rotate(a, 0.0), 0),
 }
 
@@ -78,15 +94,26 @@ def stretch(array, axis, start, length):
 @pytest.mark.parametrize("name", CALLS)
 def test_filters_and_resampling(rng, name, case):
     (call, tolerance), (shape, axis, times) = CALLS[name], SHAPES[case]
-    period, length, times = noise(rng, shape, "uint8"), shape[axis], 5 if EMULATED else times
+    period, times = noise(rng, shape, "uint8"), 5 if EMULATED else times
     expected = on_cpu(call, np.concatenate([period] * 3, axis)).astype("float32")
     result = call(repeated(period, axis, times))
-    extra = expected.shape[axis] - 3 * length
+    length, extra = divmod(expected.shape[axis], 3)  # padding adds 2
     assert result.shape[axis] == times * length + extra
     for index, like in (0, 0), (times // 2, 1), (times - 2, 1), (times - 1, 2):
         actual = stretch(result, axis, index * length, length + extra)
         wanted = expected.take(range(like * length, (like + 1) * length + extra), axis)
         assert abs(actual - wanted).max() <= tolerance
+
+
+@pytest.mark.parametrize("case", SHAPES)
+def test_coordinates_all_over_the_input(rng, case):
+    shape, axis, times = SHAPES[case]
+    period, times = noise(rng, shape, "uint8"), 5 if EMULATED else times
+    near = np.array([rng.uniform(0, side - 1, 1000) for side in shape])
+    far = near.copy()
+    far[axis] += shape[axis] * np.linspace(0, times - 1, 1000).round()
+    result = ndimage.map_coordinates(repeated(period, axis, times), to_device(far), float, 1)
+    np.testing.assert_allclose(result.get(), map_coordinates(period, near, float, 1), atol=1e-4)
 
 
 @pytest.mark.parametrize("case", ["over 2**31", "frames"])
@@ -105,6 +132,20 @@ def test_backprojection(rng, shape):
     result = tomo.backproject(to_device(sinogram), 0.0)
     for row in 0, sinogram.shape[-1] - 1:
         np.testing.assert_allclose(stretch(result, 1, row, 1), sinogram, atol=1e-2)
+
+
+@pytest.mark.parametrize("shape", [(46_400, 46_400), (70_000, 8, 12), (1, 2**26), (2**26, 1)])
+def test_coverage(shape):
+    """No turn covers all of a frame, and a turn by 1 a rectangle about its centre."""
+    shape = np.minimum(shape, 40) if EMULATED else shape
+    with gimg.options(device="cuda:0"):
+        counts = tomo.coverage(shape, [0, 1])
+    height, width = shape[-2:]
+    for frame in counts.reshape(-1, height, width)[::69_999]:
+        rows, columns = np.ix_(*(np.linspace(0, n - 1, 301).astype(int) for n in frame.shape))
+        turned = (columns - (width - 1) / 2 + 1j * (rows - (height - 1) / 2)) * np.exp(1j)
+        covered = (abs(turned.real) < width / 2) & (abs(turned.imag) < height / 2)
+        assert_same(frame[rows, columns], 1 + covered.astype("int32"))
 
 
 @pytest.mark.skipif(EMULATED, reason="too slow there")

@@ -1,0 +1,272 @@
+"""Random calls of every public operation: shapes, dtypes, layouts and arguments."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+import gimg
+from gimg import ndimage, tomo
+
+from support import DTYPES, EMULATED, REALS, misaligned, noise
+
+MOST_ITEMS, MOST_TAPS = (2500, 60) if EMULATED else (40_000, 200)
+BORDERS = ["reflect", "constant", "nearest", "mirror", "wrap"]
+SPLINE_MODES = [*BORDERS, "grid-constant", "grid-wrap"]
+
+
+@dataclass
+class Call:
+    function: object
+    image: np.ndarray
+    arguments: dict
+    is_exact: bool = True
+
+    def __call__(self, put=lambda array: array):
+        return self.function(put(self.image), **self.arguments)
+
+    def __str__(self):
+        image = self.image
+        return f"{image.dtype.str} {image.shape}, strides {image.strides}: {self.arguments}"
+
+
+def pick(rng, *choices):
+    return choices[rng.integers(len(choices))]
+
+
+def sides(rng, ndim, most):
+    """Their product is spread over every magnitude up to `most`, and unevenly among them."""
+    total = most ** max(rng.random(2))
+    return tuple(round(total**share) for share in rng.dirichlet(np.ones(ndim)).tolist())
+
+
+def in_any_layout(rng, array):
+    return pick(
+        rng,
+        lambda: array,
+        lambda: array,
+        lambda: np.asfortranarray(array),
+        lambda: np.flip(array),
+        lambda: array.repeat(2, -1)[..., ::2],
+        lambda: np.broadcast_to(array[:1], array.shape),
+        lambda: array.astype(array.dtype.newbyteorder()),
+        lambda: misaligned(array, int(rng.integers(16))),
+    )()
+
+
+def any_image(rng, dtypes=REALS, specials=0.0, least_axes=1, most_items=MOST_ITEMS):
+    shape = list(sides(rng, max(pick(rng, 1, 2, 2, 2, 3, 3, 4, 5), least_axes), most_items))
+    if rng.random() < 0.2:
+        shape[rng.integers(len(shape))] = pick(rng, 0, 1, 1, 1)
+    return in_any_layout(rng, noise(rng, shape, pick(rng, *dtypes), pick(rng, 0, specials)))
+
+
+def any_mask(rng, extent):
+    mask = rng.random(extent) < pick(rng, 0.3, 0.8, 1)
+    mask.flat[rng.integers(mask.size)] = True
+    return mask
+
+
+def any_window(rng, image):
+    axes = pick(rng, None, tuple(rng.permutation(image.ndim)[: rng.integers(image.ndim) + 1]))
+    extent = sides(rng, image.ndim if axes is None else len(axes), MOST_TAPS)
+    origin = [int(rng.integers(side)) - side // 2 for side in extent]
+    window = pick(
+        rng,
+        {"size": extent, "mode": [pick(rng, *BORDERS) for _ in extent]},
+        {"footprint": any_mask(rng, extent), "mode": pick(rng, *BORDERS)},
+    )
+    window |= {"axes": axes, "origin": pick(rng, 0, origin)}
+    return window | {"cval": pick(rng, 0, 1, 100), "output": pick(rng, None, pick(rng, *REALS))}
+
+
+def rank_filter(rng, function):
+    image = any_image(rng, specials=0.1)
+    arguments = any_window(rng, image) | {"nan_policy": pick(rng, "largest", "omit")}
+    if function is ndimage.rank_filter:
+        arguments["rank"] = pick(rng, 0, -1, 1, -2)
+    if function is ndimage.percentile_filter:
+        arguments["percentile"] = rng.uniform(-100, 100)
+    return Call(function, image, arguments)
+
+
+def min_max_filter(rng, function):
+    image = any_image(rng, specials=0.1)
+    return Call(function, image, any_window(rng, image))
+
+
+def line_filter(rng, function):
+    image, (size,) = any_image(rng, specials=0.1), sides(rng, 1, 3000)
+    arguments = {"size": size, "axis": rng.integers(image.ndim), "mode": pick(rng, *BORDERS)}
+    return Call(function, image, arguments | {"origin": rng.integers(size) - size // 2})
+
+
+def grey_morphology(rng, function):
+    call = min_max_filter(rng, function)
+    if "footprint" in call.arguments and rng.random() < 0.6:
+        call.arguments["structure"] = rng.normal(0, 30, call.arguments["footprint"].shape)
+    if rng.random() < 0.7:  # most pairs of dtypes have no subtraction
+        call.arguments["output"] = pick(rng, None, "float64")
+    return call
+
+
+def median_object(rng, kind):
+    image = any_image(rng, specials=0.1, least_axes=2)
+    extent = tuple(side | 1 for side in sides(rng, pick(rng, 2, image.ndim), MOST_TAPS // 2))
+    arguments = {
+        "footprint": pick(rng, extent, any_mask(rng, extent), pick(rng, 3, 5, 7)),
+        "mode": pick(rng, *BORDERS),
+        "threshold": pick(rng, None, 0, 40.5),
+        "abs_diff": pick(rng, False, True),
+        "nan_policy": pick(rng, "largest", "omit"),
+    }
+    return Call(lambda placed, **given: kind(image.shape, **given)(placed), image, arguments)
+
+
+def inf_convolution(rng, function):
+    image, is_min = any_image(rng, specials=0.1), pick(rng, True, False)
+    extent = pick(rng, sides(rng, image.ndim, MOST_TAPS), (1, 1, 1, 3, 3)[-image.ndim :])
+    weights = pick(rng, 0, 2, rng.integers(-20, 20, extent))
+    arguments = {
+        "kernel": np.where(any_mask(rng, extent), weights, np.inf if is_min else -np.inf),
+        "niter": pick(rng, 0, 1, 1, 1, 2, 5),
+        "periodic": tuple(rng.random(image.ndim) < 0.3),
+        "upper_saturation": pick(rng, None, None, 1),
+        "mix_is_min": is_min,
+    }
+    return Call(function, image, arguments)
+
+
+def pad(rng, function):
+    image = any_image(rng, DTYPES, 0.1)
+    arguments = {
+        "pad_width": rng.integers(0, sides(rng, image.ndim, 100), (2, image.ndim), endpoint=True).T,
+        "mode": pick(rng, "constant", "edge", "reflect", "symmetric", "wrap"),
+        "constant_values": rng.integers(0, 2, (image.ndim, 2)),
+    }
+    return Call(function, image, arguments)
+
+
+def gather(rng, kind):
+    image = any_image(rng, DTYPES, 0.1, least_axes=2)
+    counts = sides(rng, image.ndim, MOST_ITEMS)
+    indices = tuple(map(rng.integers, [0] * image.ndim, np.maximum(image.shape, 1), counts))
+    arguments = {"pad_width": indices, "mode": "edge"}
+    return Call(lambda placed, **given: kind(image.shape, **given)(placed), image, arguments)
+
+
+def any_matrix(rng, shape):
+    ndim = len(shape)
+    matrix = np.eye(ndim + 1)
+    matrix[:-1, :-1] = pick(
+        rng,
+        np.eye(ndim),
+        rng.permutation(np.eye(ndim)),
+        np.diag(rng.uniform(-2, 2, ndim)),
+        np.eye(ndim) + rng.normal(0, 0.3, (ndim, ndim)),
+    )
+    centre = np.array(shape) / 2
+    matrix[:-1, -1] = centre - matrix[:-1, :-1] @ centre + pick(rng, 0, rng.normal(0, 3, ndim))
+    return matrix
+
+
+def affordable_order(rng, image, orders):
+    return pick(rng, *(order for order in orders if (order + 1) ** image.ndim <= 256))
+
+
+def affine_transformation(rng, function):
+    image = any_image(rng, DTYPES, most_items=MOST_ITEMS // 3)
+    matrices = [any_matrix(rng, image.shape) for _ in range(3)]
+    names = {0: ["nearest"], 1: ["linear"], 3: ["cubic", "spline"]}
+    order = affordable_order(rng, image, names)
+    arguments = {
+        "transformation_matrix": pick(rng, *matrices, np.array(matrices)),
+        "output_shape": pick(rng, None, sides(rng, image.ndim, MOST_ITEMS // 3)),
+        "interpolation": pick(rng, *names[order]),
+        "mode": pick(rng, *BORDERS),
+        "border_value": pick(rng, 0, 1),
+    }
+    return Call(function, image, arguments, order == 0)
+
+
+def interpolation(rng, function):
+    image = any_image(rng, DTYPES, 0, 1 + (function is ndimage.rotate), MOST_ITEMS // 3)
+    ndim, order = image.ndim, affordable_order(rng, image, range(6))
+    out_shape = sides(rng, rng.integers(1, 4), MOST_ITEMS // 3)
+    arguments = {
+        ndimage.affine_transform: {"matrix": any_matrix(rng, image.shape)},
+        ndimage.map_coordinates: {
+            "coordinates": np.array([rng.uniform(-3, n + 2, out_shape) for n in image.shape])
+        },
+        ndimage.rotate: {
+            "angle": pick(rng, 90, 45, rng.uniform(-360, 360)),
+            "axes": rng.permutation(ndim)[:2],
+            "reshape": max(image.shape) < 60 and pick(rng, False, True),
+        },
+        ndimage.shift: {"shift": rng.normal(0, 4, ndim).round(pick(rng, 0, 5))},
+        ndimage.zoom: {"zoom": rng.uniform(0.2, 2, ndim)},
+    }[function]
+    arguments |= {"order": order, "mode": pick(rng, *SPLINE_MODES), "cval": pick(rng, 0, 1)}
+    arguments |= {"prefilter": pick(rng, True, True, False)}
+    if image.dtype.kind != "c":
+        arguments["output"] = pick(rng, None, None, "float32", "float64")
+    return Call(function, image, arguments, order == 0)
+
+
+def spline_filter(rng, function):
+    image = any_image(rng, DTYPES)
+    outputs = ("complex64", "complex128") if image.dtype.kind == "c" else ("float32", "float64")
+    arguments = {"order": rng.integers(2, 6), "mode": pick(rng, *SPLINE_MODES)}
+    if function is ndimage.spline_filter1d:
+        arguments["axis"] = rng.integers(image.ndim)
+    return Call(function, image, arguments | {"output": pick(rng, *outputs)}, False)
+
+
+def any_turns(rng, count):
+    theta = [pick(rng, rng.uniform(-7, 7), rng.integers(8) * np.pi / 4) for _ in range(count)]
+    return {"theta": theta, "center": pick(rng, None, tuple(rng.uniform(-2, 20, 2)))}
+
+
+def rotation(rng, function):
+    image = any_image(rng, DTYPES if function is tomo.rotate else REALS, 0, 2, MOST_ITEMS // 3)
+    if function is tomo.backproject:  # whose result is a square for each sinogram
+        width = math.isqrt(MOST_ITEMS // max(math.prod(image.shape[:-2]), 1))
+        image = image[..., :12, :width]
+    arguments = any_turns(rng, image.shape[-2] if function is tomo.backproject else 3)
+    arguments["interpolation"] = name = pick(rng, "nearest", "linear", "cubic")
+    if function is tomo.rotate:
+        arguments["scale"] = pick(rng, 1, rng.uniform(0.3, 3))
+    return Call(function, image, arguments, function is tomo.rotate and name == "nearest")
+
+
+def coverage(rng, function):
+    image = any_image(rng, least_axes=2)
+    return Call(lambda _, **given: function(image.shape, **given), image, any_turns(rng, 5))
+
+
+def _named(maker, module, names):
+    return {f"{module.__name__}.{name}": (maker, getattr(module, name)) for name in names.split()}
+
+
+MAKERS = {
+    **_named(median_object, gimg, "MedianFilter"),
+    **_named(inf_convolution, gimg, "inf_convolution"),
+    **_named(pad, gimg, "pad"),
+    **_named(gather, gimg, "Padding"),
+    **_named(affine_transformation, gimg, "affine_transformation"),
+    **_named(rank_filter, ndimage, "median_filter rank_filter percentile_filter"),
+    **_named(min_max_filter, ndimage, "minimum_filter maximum_filter"),
+    **_named(line_filter, ndimage, "minimum_filter1d maximum_filter1d"),
+    **_named(grey_morphology, ndimage, "grey_erosion grey_dilation grey_opening grey_closing"),
+    **_named(grey_morphology, ndimage, "morphological_gradient morphological_laplace"),
+    **_named(grey_morphology, ndimage, "white_tophat black_tophat"),
+    **_named(interpolation, ndimage, "affine_transform map_coordinates rotate shift zoom"),
+    **_named(spline_filter, ndimage, "spline_filter spline_filter1d"),
+    **_named(rotation, tomo, "rotate project backproject"),
+    **_named(coverage, tomo, "coverage"),
+}
+
+
+def random_calls(rng, name, count):
+    maker, function = MAKERS[name]
+    return (maker(rng, function) for _ in range(count))
