@@ -34,15 +34,18 @@ static bool begin(resampling *call, PyObject *input, PyObject *options) {
            parse_spline_mode(mode, &job->border, &job->beyond) && parse_fill(cval, "cval", job);
 }
 
+static bool check_ranks(const gimg_resample_job *job) {
+    return (job->shape.ndim > 0 && job->out_shape.ndim > 0) ||
+           fail(PyExc_RuntimeError, "input and output rank must be > 0, not %d and %d",
+                job->shape.ndim, job->out_shape.ndim);
+}
+
 // Runs the job if it was `parsed`.
 static PyObject *finish(resampling *call, bool parsed) {
     const gimg_shape *shape = &call->job.out_shape;
     const bool needs_operand = call->operand.object && !call->job.matrices;
     PyObject *result = NULL;
-    if (parsed &&
-        ((call->job.shape.ndim > 0 && shape->ndim > 0) ||
-         fail(PyExc_RuntimeError, "input and output rank must be > 0, not %d and %d",
-              call->job.shape.ndim, shape->ndim)) &&
+    if (parsed && check_ranks(&call->job) &&
         (!call->out.object || require_shape(&call->out.layout.shape, "output", shape) ||
          raise_as_runtime_error()))
         result = run_resample(&call->job, &call->in, needs_operand ? &call->operand : NULL,
@@ -152,6 +155,59 @@ static PyObject *affine_transform(PyObject *module, PyObject *args) {
     return finish(&call, parsed && parse_matrix(&call, matrix, offset));
 }
 
+// Blocks of affine_transform, for arrays in chunks -----------------------------------------------
+
+static bool parse_block_start(PyObject *start, gimg_box *block) {
+    if (PyTuple_Size(start) != block->shape.ndim)
+        return fail(PyExc_ValueError, "block_start must have %d indices, not %.200R",
+                    block->shape.ndim, start);
+    for (int axis = 0; axis < block->shape.ndim; axis++)
+        if (!parse_integer(PyTuple_GetItem(start, axis), "block_start", 0, &block->start[axis]))
+            return false;
+    return true;
+}
+
+// Narrows the job to a block, and sets the box of the input that it reads.
+static bool parse_block(resampling *call, PyObject *args, gimg_box *source) {
+    gimg_resample_job *job = &call->job;
+    PyObject *input, *shape, *matrix, *offset, *start, *block_shape, *options;
+    gimg_box block = {0};
+    if (!PyArg_ParseTuple(args, "OOOOO!OO!", &input, &shape, &matrix, &offset, &PyTuple_Type,
+                          &start, &block_shape, &PyTuple_Type, &options) ||
+        !begin(call, input, options) || !parse_shape(shape, "input_shape", &job->shape) ||
+        !parse_shape(block_shape, "output_shape", &block.shape) ||
+        !parse_block_start(start, &block))
+        return false;
+    job->out_shape = block.shape;
+    if (!parse_matrix(call, matrix, offset) || !check_ranks(job))
+        return false;
+    gimg_part part = {.in.shape = job->shape};
+    if (gimg_count(&block.shape) > 0)
+        gimg_resample.narrow(job, &block, &part);
+    *source = part.in;
+    return true;
+}
+
+static PyObject *affine_source(PyObject *module, PyObject *args) {
+    resampling call = {0};
+    gimg_box source;
+    const bool parsed = parse_block(&call, args, &source) &&
+                        check_resampling(&call.job, "input", &call.job.out_shape);
+    finish(&call, false);
+    if (!parsed)
+        return NULL;
+    gimg_shape start = source.shape;
+    memcpy(start.size, source.start, sizeof start.size);
+    return Py_BuildValue("NN", shape_to_python(&start), shape_to_python(&source.shape));
+}
+
+static PyObject *affine_block(PyObject *module, PyObject *args) {
+    resampling call = {0};
+    gimg_box source;
+    return finish(&call, parse_block(&call, args, &source) &&
+                             require_shape(&call.in.layout.shape, "box", &source.shape));
+}
+
 // The others ------------------------------------------------------------------------------------
 
 static PyObject *rotate(PyObject *module, PyObject *args) {
@@ -240,6 +296,14 @@ static PyObject *map_coordinates(PyObject *module, PyObject *args) {
 PyMethodDef interpolation_functions[] = {
     {"_affine_transform", affine_transform, METH_VARARGS,
      "_affine_transform(input, matrix, offset, output_shape, options, /)\n--\n\n"},
+    {"_affine_source", affine_source, METH_VARARGS,
+     "_affine_source(like, input_shape, matrix, offset, block_start, block_shape, options, "
+     "/)\n--\n\n"
+     "The start and shape of the box that a block of the result reads, in an input with the dtype "
+     "of `like`. Its indices wrap around."},
+    {"_affine_block", affine_block, METH_VARARGS,
+     "_affine_block(box, input_shape, matrix, offset, block_start, block_shape, options, /)\n--\n\n"
+     "A block of the result, from an array of just the box that _affine_source names."},
     {"_map_coordinates", map_coordinates, METH_VARARGS,
      "_map_coordinates(input, coordinates, options, /)\n--\n\n"},
     {"_rotate", rotate, METH_VARARGS,

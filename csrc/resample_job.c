@@ -34,13 +34,18 @@ static double cpu_nanoseconds(const gimg_resample_job *job, const gimg_shape *sh
     return sum + per_axis * job->shape.ndim;
 }
 
+bool check_resampling(const gimg_resample_job *job, const char *input_name,
+                      const gimg_shape *shape) {
+    return check_size(shape, "the result") &&
+           (gimg_count(&job->shape) > 0 || gimg_count(shape) == 0 || has_fill(job) ||
+            fail(PyExc_ValueError, "%s is empty, so only mode 'constant' can resample it",
+                 input_name));
+}
+
 PyObject *run_resample(const gimg_resample_job *job, const view *in, const view *operand,
                        const view *out, const gimg_shape *shape) {
-    if (!check_size(shape, "the result"))
+    if (!check_resampling(job, in->name, shape))
         return NULL;
-    if (gimg_count(&job->shape) == 0 && gimg_count(shape) > 0 && !has_fill(job))
-        return PyErr_Format(PyExc_ValueError,
-                            "%s is empty, so only mode 'constant' can resample it", in->name);
     return run_call(&(call){.operation = &gimg_resample,
                             .job = job,
                             .in = in,

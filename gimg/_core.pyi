@@ -121,6 +121,26 @@ def rotate(
     center: Any = None,
     out: Any = None,
 ) -> Any: ...
+def _affine_block(
+    box: Any,
+    input_shape: _Shape,
+    matrix: Any,
+    offset: Any,
+    block_start: tuple[int, ...],
+    block_shape: _Shape,
+    options: tuple[Any, ...],
+    /,
+) -> Any: ...
+def _affine_source(
+    like: Any,
+    input_shape: _Shape,
+    matrix: Any,
+    offset: Any,
+    block_start: tuple[int, ...],
+    block_shape: _Shape,
+    options: tuple[Any, ...],
+    /,
+) -> tuple[tuple[int, ...], tuple[int, ...]]: ...
 def _affine_transform(
     input: Any, matrix: Any, offset: Any, output_shape: Any, options: tuple[Any, ...], /
 ) -> Any: ...

@@ -13,6 +13,12 @@ GIMG_INLINE double resample_add_product(double sum, double a, double b) {
 #endif
 }
 
+// Divides the flat index of an output by an axis's size. Returns what the map takes for its index
+// on that axis.
+GIMG_INLINE double resample_split(const resample_setup *setup, int64_t *flat, int axis) {
+    return (double)gimg_split(flat, &setup->by_out_size[axis]) + setup->out_start[axis];
+}
+
 // A row is the outputs that differ in their last index only. Along it, a coordinate is this
 // function of that index. Not for GIMG_MAP_COORDINATES.
 GIMG_RARELY gimg_scale resample_map_row(const resample_task *task, int axis, int64_t row) {
@@ -23,7 +29,7 @@ GIMG_RARELY gimg_scale resample_map_row(const resample_task *task, int axis, int
     double position[GIMG_MAX_AXES];
     GIMG_ROLL
     for (int column = last - 1; column >= 0; column--)
-        position[column] = (double)gimg_split(&row, &setup->by_out_size[column]);
+        position[column] = resample_split(setup, &row, column);
     gimg_scale along = {0, 0, 0};
     if (resample_is_scaled(setup)) {
         const gimg_scale scale = resample_scale(task, axis);
@@ -78,6 +84,14 @@ typedef struct {
 
 #define RESAMPLE_NEGLIGIBLE 0x1p-100
 
+// Where a sample of the axis lies in memory. One that is not held is never needed, unless listed
+// coordinates have changed since their survey; even then the offset is safe.
+GIMG_INLINE int64_t resample_offset(const resample_axis *axis, int64_t index) {
+    index -= axis->first;
+    index += index < 0 ? axis->size : index >= axis->size ? -axis->size : 0;
+    return index < axis->held ? index * axis->stride : 0;
+}
+
 // Takes a padded coordinate. False if the output is the fill.
 GIMG_RARELY bool resample_find_taps(const resample_setup *setup, const resample_axis *axis,
                                     double at, resample_taps *found) {
@@ -97,7 +111,7 @@ GIMG_RARELY bool resample_find_taps(const resample_setup *setup, const resample_
     for (int tap = 0; tap < taps; tap++) {
         const int64_t index = gimg_fold(first + tap, axis->size, setup->border);
         const double weight = found->weight[tap];
-        found->offset[tap] = index * axis->stride;
+        found->offset[tap] = resample_offset(axis, index);
         if (index == GIMG_OUTSIDE) {
             if (weight != 0 && !setup->fill_is_finite)
                 return false;
@@ -105,7 +119,7 @@ GIMG_RARELY bool resample_find_taps(const resample_setup *setup, const resample_
             found->weight[tap] = 0;
         } else if (fabs(weight) > fabs(heaviest)) {
             heaviest = weight;
-            heaviest_offset = index * axis->stride;
+            heaviest_offset = found->offset[tap];
         }
     }
     GIMG_ROLL
@@ -154,7 +168,7 @@ GIMG_RARELY void resample_exactly(const resample_task *task, int64_t output) {
     const resample_setup *setup = &task->setup;
     resample_taps found[GIMG_MAX_AXES];
     int64_t row = output, index = 0;
-    const double x = (double)gimg_split(&row, &setup->by_out_size[setup->out_shape.ndim - 1]);
+    const double x = resample_split(setup, &row, setup->out_shape.ndim - 1);
     unsigned combinations = 1;
     double inside = 1;
     bool is_fill = false;

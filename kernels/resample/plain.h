@@ -43,10 +43,11 @@ GIMG_INLINE bool resample_plain_output(const resample_rows *rows, const char *or
     bool inner = true, whole = false;
     GIMG_UNROLL
     for (int slot = 0; slot < slots; slot++)
-        inner &= (at[slot] >= 0) & (at[slot] <= rows->slots[slot].inner_high);
+        inner &=
+            (at[slot] >= rows->slots[slot].inner_low) & (at[slot] <= rows->slots[slot].inner_high);
     // Other outputs read the first samples, as a branch would keep loads from overlapping.
     double fraction[3];
-    uint32_t offset = 0;
+    uint32_t offset = inner ? rows->plain_bias : 0;
     GIMG_UNROLL
     for (int slot = 0; slot < slots; slot++) {
         const int cell = (int)(!inner ? 0 : taps == 1 ? at[slot] + 0.5 : at[slot]);

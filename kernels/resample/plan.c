@@ -59,13 +59,17 @@ static void plan_row(const gimg_resample_job *job, resample_setup *setup, ptrdif
     }
 }
 
-static gimg_status plan_map(const gimg_resample_job *job, resample_setup *setup, gimg_plan *plan) {
+static void plan_map(const gimg_resample_job *job, resample_setup *setup) {
     setup->map = job->map == GIMG_MAP_FACTORS && job->matrices ? GIMG_MAP_SCALES : job->map;
     setup->operand_dtype = job->matrices ? GIMG_FLOAT64 : job->operand_dtype;
     setup->matrix_is_inline =
         job->map == GIMG_MAP_SCALES || (job->matrices && job->matrix_count == 1);
     for (int axis = 0; axis < setup->ndim; axis++)
         plan_row(job, setup, axis);
+}
+
+static gimg_status plan_table(const gimg_resample_job *job, const resample_setup *setup,
+                              gimg_plan *plan) {
     if (!job->matrices || setup->matrix_is_inline)
         return GIMG_OK;
     if (!gimg_new_table(plan, sizeof(double) * job->matrix_count * (setup->ndim + 1) *
@@ -92,8 +96,11 @@ static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *
         double lowest = row[columns], highest = lowest;
         for (int column = 0; column < columns; column++) {
             const double span = row[column] * (double)(job->out_shape.size[column] - 1);
-            if (span != 0 && !is_whole(row[column]))
+            const double start = row[column] * setup->out_start[column];
+            if ((span != 0 || start != 0) && !is_whole(row[column]))
                 return false;
+            lowest += start;
+            highest += start;
             *(span < 0 ? &lowest : &highest) += span;
         }
         if (!is_whole(row[columns]) || lowest < -reach ||
@@ -104,6 +111,10 @@ static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *
 }
 
 // The sampled array -----------------------------------------------------------------------------
+
+static const gimg_shape *held_shape(const gimg_resample_job *job) {
+    return job->held.shape.ndim ? &job->held.shape : &job->shape;
+}
 
 static bool is_spline(gimg_interpolation interpolation) {
     return interpolation >= GIMG_SPLINE2 && interpolation <= GIMG_SPLINE5;
@@ -125,7 +136,6 @@ static void plan_taps(const gimg_resample_job *job, resample_setup *setup) {
         const bool single = taps == 1 || job->apart[axis] ||
                             (passes_through_samples && maps_to_samples(job, setup, axis, reach));
         setup->axes[axis].taps = single ? 1 : taps;
-        setup->axes[axis].size = job->shape.size[axis];
         if (!single)
             setup->interpolation = job->interpolation;
     }
@@ -147,6 +157,12 @@ static gimg_dtype coefficient_dtype(const gimg_resample_job *job, const resample
     return narrow ? GIMG_FLOAT32 : GIMG_FLOAT64;
 }
 
+int resample_run_in(const gimg_resample_job *job, const resample_setup *setup) {
+    return job->prefilter && is_spline(setup->interpolation)
+               ? prefilter_run_in((int)job->interpolation, coefficient_dtype(job, setup))
+               : 0;
+}
+
 // Without a prefilter, coefficients that are not floats are still converted: that spares the
 // kernels of each order a case for every dtype.
 static void plan_coefficients(const gimg_resample_job *job, const gimg_target *target,
@@ -158,7 +174,7 @@ static void plan_coefficients(const gimg_resample_job *job, const gimg_target *t
         return;
     prefilter_job filter = {.dtype = job->dtype,
                             .out_dtype = setup->dtype = coefficient_dtype(job, setup),
-                            .shape = job->shape,
+                            .shape = *held_shape(job),
                             .order = (int)job->interpolation,
                             .pads_with_fill =
                                 job->border == GIMG_BORDER_CONSTANT && setup->fill_is_finite,
@@ -179,6 +195,7 @@ static void plan_coefficients(const gimg_resample_job *job, const gimg_target *t
         plan->first_byte += hides_padding ? padding * gimg_item_size(setup->dtype) : 0;
         setup->axes[axis].pad = hides_padding ? 0 : padding;
         setup->axes[axis].size += hides_padding ? 0 : 2 * padding;
+        setup->axes[axis].held += hides_padding ? 0 : 2 * padding;
     }
 }
 
@@ -213,12 +230,7 @@ static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
                                job->matrix_count, target->shared_bytes);
 }
 
-static gimg_status plan_resample(const void *any_job, const gimg_target *target, gimg_plan *plan) {
-    const gimg_resample_job *job = any_job;
-    resample_plan *whole = gimg_new_setup(plan, sizeof *whole);
-    if (!whole)
-        return GIMG_NO_HOST_MEMORY;
-    resample_setup *setup = &whole->setup;
+void resample_describe(const gimg_resample_job *job, resample_setup *setup) {
     *setup = (resample_setup){
         .ndim = job->shape.ndim,
         .dtype = job->dtype,
@@ -232,12 +244,29 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
         .fill_is_finite = isfinite((double)job->fill[0]) && isfinite((double)job->fill[1]),
         .fill_item = gimg_make_item(job->out_dtype, job->fill[0], job->fill[1]),
     };
-    for (int axis = 0; axis < job->out_shape.ndim; axis++)
+    for (int axis = 0; axis < job->out_shape.ndim; axis++) {
         setup->by_out_size[axis] = gimg_make_divider(job->out_shape.size[axis]);
-    GIMG_TRY(plan_map(job, setup, plan));
+        setup->out_start[axis] = (double)job->out_start[axis];
+    }
+    for (int axis = 0; axis < setup->ndim; axis++)
+        setup->axes[axis] = (resample_axis){.size = job->shape.size[axis],
+                                            .first = job->held.start[axis],
+                                            .held = held_shape(job)->size[axis],
+                                            .to_held = job->to_held[axis]};
+    plan_map(job, setup);
     plan_taps(job, setup);
+}
+
+static gimg_status plan_resample(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+    const gimg_resample_job *job = any_job;
+    resample_plan *whole = gimg_new_setup(plan, sizeof *whole);
+    if (!whole)
+        return GIMG_NO_HOST_MEMORY;
+    resample_setup *setup = &whole->setup;
+    resample_describe(job, setup);
+    GIMG_TRY(plan_table(job, setup, plan));
     plan_coefficients(job, target, whole);
-    plan_axes(job, whole->has_coefficients ? &whole->prefilter.shape : &job->shape, setup);
+    plan_axes(job, whole->has_coefficients ? &whole->prefilter.shape : held_shape(job), setup);
     const bool in_tiles = target->device != GIMG_HOST && plan_tiles(job, target, setup);
     plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : in_tiles ? TILES : ITEMS];
     whole->has_layouts = in_tiles && !setup->matrix_is_inline;
@@ -246,4 +275,8 @@ static gimg_status plan_resample(const void *any_job, const gimg_target *target,
     return GIMG_OK;
 }
 
-const gimg_operation gimg_resample = {.plan = plan_resample, .algorithms = algorithms};
+const gimg_operation gimg_resample = {.plan = plan_resample,
+                                      .algorithms = algorithms,
+                                      .narrow = resample_narrow,
+                                      .job_bytes = sizeof(gimg_resample_job),
+                                      .survey = resample_survey};

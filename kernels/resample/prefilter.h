@@ -64,7 +64,7 @@ typedef struct {
     double fill[2];
     int poles;
     double pole[2], gain; // the gain is per axis
-    int run_in;           // samples after which a recursion has forgotten how it started
+    int run_in;
 
     prefilter_method method;
     int column_axis, row_axis; // or -1
@@ -74,6 +74,8 @@ typedef struct {
     gimg_divider by_row_step;
 } prefilter_setup;
 
+// The samples after which a recursion has forgotten how it started, in coefficients of a dtype.
+GIMG_EXTERN int prefilter_run_in(int order, gimg_dtype dtype);
 GIMG_EXTERN void prefilter_plan(const prefilter_job *job, const gimg_target *target,
                                 prefilter_setup *setup);
 // `out` is aligned to its item size, and does not overlap `in`. No other memory is needed.

@@ -10,6 +10,10 @@ static const struct {
     [5] = {{-0.430575347099973791851, -0.0430962882032646538227}, {21, 43}},
 };
 
+int prefilter_run_in(int order, gimg_dtype dtype) {
+    return splines[order].run_in[gimg_part_dtype(dtype) == GIMG_FLOAT64];
+}
+
 // A block is this wide unless its halos would be more than a quarter of it.
 enum { USUAL_THREADS = 256 };
 // A row of this many items is long enough to fill tiles by itself.
@@ -87,7 +91,7 @@ void prefilter_plan(const prefilter_job *job, const gimg_target *target, prefilt
         .fill = {job->fill[0], job->fill[1]},
         .poles = job->order / 2,
         .gain = 1,
-        .run_in = splines[job->order].run_in[out_dtype == GIMG_FLOAT64],
+        .run_in = prefilter_run_in(job->order, out_dtype),
         .column_axis = -1,
         .row_axis = -1,
     };

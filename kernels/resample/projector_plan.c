@@ -56,4 +56,32 @@ static gimg_status plan_projector(const void *any_job, const gimg_target *target
     return GIMG_OK;
 }
 
-const gimg_operation gimg_projector = {.plan = plan_projector, .algorithms = algorithms};
+static void take_axis(gimg_box *box, const gimg_box *block, int axis) {
+    box->start[axis] = block->start[axis];
+    box->shape.size[axis] = block->shape.size[axis];
+}
+
+// Slices are independent, and so are the angles of a projection. Any other output reads a line
+// across its whole slice.
+static void narrow_projector(void *any_job, const gimg_box *block, gimg_part *part) {
+    gimg_projector_job *job = any_job;
+    const int rows = block->shape.ndim - 2;
+    job->slices = 1;
+    for (int axis = 0; axis < rows; axis++) {
+        job->slices *= block->shape.size[axis];
+        take_axis(&part->in, block, axis);
+        take_axis(&part->out, block, axis);
+    }
+    if (!job->backward) {
+        job->rotations += block->start[rows];
+        job->angles = block->shape.size[rows];
+        take_axis(&part->out, block, rows);
+    }
+    if (part->operand.shape.ndim > 0)
+        part->operand = part->out;
+}
+
+const gimg_operation gimg_projector = {.plan = plan_projector,
+                                       .algorithms = algorithms,
+                                       .narrow = narrow_projector,
+                                       .job_bytes = sizeof(gimg_projector_job)};

@@ -15,6 +15,9 @@ typedef struct {
     // From `low` to `high`, in padded coordinates, the taps merely fold by the border. Beyond, the
     // output is the fill, unless the setup wraps_beyond.
     double low, high;
+    // Memory holds `held` samples from `first` on, which may wrap around. Given the border, they
+    // serve as the whole axis for the taps of this task, if to_held is added to those.
+    int64_t first, held, to_held;
 } resample_axis;
 
 typedef struct {
@@ -29,7 +32,8 @@ typedef struct {
     int out_item_size;
     gimg_shape out_shape; // for one matrix
     gimg_divider by_out_size[GIMG_MAX_AXES];
-    int64_t outputs; // over all matrices
+    double out_start[GIMG_MAX_AXES]; // what the map takes for the first index
+    int64_t outputs;                 // over all matrices
     double fill[2];
     bool fill_is_finite; // otherwise it is never blended: any tap in it gives the fill
     gimg_item fill_item; // in out_dtype
@@ -94,6 +98,14 @@ GIMG_INLINE gimg_scale resample_scale(const resample_task *task, int axis) {
     return resample_make_scale(gimg_load(task->operand, axis, setup->operand_dtype),
                                setup->matrix[axis * (setup->ndim + 1) + setup->ndim]);
 }
+
+// The first step of planning, which allocates nothing: all but what depends on how the sampled
+// array is stored, and on the algorithm.
+GIMG_EXTERN void resample_describe(const gimg_resample_job *job, resample_setup *setup);
+// How far beyond a tap the prefilter must read, or 0 if there is none.
+GIMG_EXTERN int resample_run_in(const gimg_resample_job *job, const resample_setup *setup);
+GIMG_EXTERN void resample_narrow(void *job, const gimg_box *block, gimg_part *part);
+GIMG_EXTERN void resample_survey(void *job, const gimg_box *block, const gimg_layout *operand);
 
 // Sets the tiling, or fails if single items would be faster. `matrices` is null if they are on the
 // device.

@@ -30,7 +30,7 @@ GIMG_INLINE bool resample_find_slot_taps(const resample_setup *setup, const resa
     else
         resample_weights((gimg_interpolation)(taps - 1), fraction, found->weight);
     found->inside = 1;
-    found->offset[0] = (cell - before) * axis->stride;
+    found->offset[0] = cell * axis->stride + slot->bias;
     GIMG_UNROLL
     for (int tap = 1; tap < taps; tap++)
         found->offset[tap] = found->offset[tap - 1] + axis->stride;
@@ -199,7 +199,7 @@ GIMG_INLINE void resample_along_row(const resample_rows *rows, int slots, int ta
     const resample_setup *setup = &task->setup;
     resample_run run = {(const char *)task->in,
                         row * setup->out_shape.size[setup->out_shape.ndim - 1] + begin,
-                        (double)begin,
+                        (double)begin + setup->out_start[setup->out_shape.ndim - 1],
                         0,
                         count,
                         step};

@@ -14,7 +14,8 @@ static bool ends_with_channels(const resample_setup *setup) {
     const int last = setup->ndim - 1, columns = setup->out_shape.ndim;
     const resample_axis *axis = &setup->axes[last];
     if (!setup->matrix_is_inline || last == 0 || columns == 1 || axis->taps > 1 ||
-        axis->size > MOST_CHANNELS || axis->size != setup->out_shape.size[columns - 1])
+        axis->size > MOST_CHANNELS || axis->size != setup->out_shape.size[columns - 1] ||
+        setup->out_start[columns - 1] != 0)
         return false;
     for (int row = 0; row <= last; row++)
         for (int column = row < last ? columns - 1 : 0; column < columns + (row == last); column++)
@@ -41,9 +42,10 @@ static resample_slot make_slot(const resample_setup *setup, int index) {
     resample_slot slot = {
         .axis = setup->axes[index], .index = index, .varies = varies_along_rows(setup, index)};
     const int taps = slot.axis.taps, before = resample_taps_before(taps);
-    const double last = (double)(slot.axis.size - 1);
+    const double last = (double)(gimg_min(slot.axis.first + slot.axis.held, slot.axis.size) - 1);
     slot.axis.stride *= gimg_item_size(setup->dtype);
-    slot.inner_low = before;
+    slot.bias = -(slot.axis.first + before) * slot.axis.stride;
+    slot.inner_low = (double)(gimg_max(slot.axis.first, 0) + before);
     slot.inner_high = taps % 2 ? last - before : nextafter(last - before, -INFINITY);
     return slot;
 }
@@ -56,8 +58,8 @@ static gimg_dtype plain_dtype(const resample_rows *rows) {
     double bytes = 0;
     for (const resample_slot *slot = rows->slots; slot < rows->slots + rows->count; slot++) {
         is_plain &=
-            slot->axis.taps == taps && slot->axis.size >= taps && slot->axis.size <= INT32_MAX;
-        bytes += (double)slot->axis.stride * (double)(slot->axis.size - 1);
+            slot->axis.taps == taps && slot->axis.held >= taps && slot->axis.size <= INT32_MAX;
+        bytes += (double)slot->axis.stride * (double)(slot->axis.held - 1);
     }
     if (!is_plain || bytes > UINT32_MAX)
         return GIMG_DTYPE_COUNT;
@@ -97,4 +99,7 @@ void resample_prepare_rows(resample_rows *rows) {
         }
     }
     rows->plain_dtype = plain_dtype(rows);
+    rows->plain_bias = 0;
+    for (int slot = 0; slot < rows->count; slot++)
+        rows->plain_bias += (uint32_t)rows->slots[slot].bias;
 }

@@ -12,7 +12,8 @@ typedef struct {
     resample_axis axis; // with its stride in bytes, which the taps' offsets then are too
     int index;
     bool varies;                  // along a row
-    double inner_low, inner_high; // from one to the other, no tap leaves the axis
+    double inner_low, inner_high; // from one to the other, no tap leaves the axis or what is held
+    int64_t bias;                 // there, the offset of the first tap in cell 0
 } resample_slot;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     gimg_dtype in_part, out_part;   // the dtypes of one real number
     int in_parts, parts, part_size; // real numbers in an item of each, and the bytes of in_part
     gimg_dtype plain_dtype;         // to treat the items as in plain.h, or GIMG_DTYPE_COUNT
+    uint32_t plain_bias;            // the sum of the slots'
 } resample_rows;
 
 // Completes `rows` from its task.

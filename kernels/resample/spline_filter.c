@@ -50,18 +50,26 @@ static const gimg_algorithm algorithms[] = {
     {NULL, NULL},
 };
 
+static gimg_dtype coefficient_dtype(const gimg_prefilter_job *job) {
+    return job->out_dtype < GIMG_FLOAT32 ? GIMG_FLOAT64 : job->out_dtype;
+}
+
+static bool is_filtered(const gimg_prefilter_job *job, int axis) {
+    return job->order > 1 && (job->axis < 0 || axis == job->axis);
+}
+
 static gimg_status plan_filter(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_prefilter_job *job = any_job;
     filter_setup *setup = gimg_new_setup(plan, sizeof *setup);
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
-    const bool converts = job->out_dtype < GIMG_FLOAT32;
+    const bool converts = coefficient_dtype(job) != job->out_dtype;
     prefilter_job coefficients = {.dtype = job->dtype,
-                                  .out_dtype = converts ? GIMG_FLOAT64 : job->out_dtype,
+                                  .out_dtype = coefficient_dtype(job),
                                   .shape = job->shape,
                                   .order = job->order};
     for (int axis = 0; axis < job->shape.ndim; axis++) {
-        coefficients.filtered[axis] = job->order > 1 && (job->axis < 0 || axis == job->axis);
+        coefficients.filtered[axis] = is_filtered(job, axis);
         coefficients.boundary[axis] = prefilter_boundary(job->border);
     }
     prefilter_plan(&coefficients, target, &setup->prefilter);
@@ -72,4 +80,22 @@ static gimg_status plan_filter(const void *any_job, const gimg_target *target, g
     return GIMG_OK;
 }
 
-const gimg_operation gimg_prefilter = {.plan = plan_filter, .algorithms = algorithms};
+static void narrow_filter(void *any_job, const gimg_box *block, gimg_part *part) {
+    gimg_prefilter_job *job = any_job;
+    const int run_in = prefilter_run_in(job->order, coefficient_dtype(job));
+    gimg_window window;
+    for (int axis = 0; axis < job->shape.ndim; axis++) {
+        window.before[axis] = is_filtered(job, axis) ? run_in : 0;
+        window.extent[axis] = 2 * window.before[axis] + 1;
+        window.border[axis] = prefilter_boundary(job->border);
+    }
+    part->in = *block;
+    gimg_widen(&part->in, &job->shape, &window, 1);
+    part->out = part->in;
+    job->shape = part->in.shape;
+}
+
+const gimg_operation gimg_prefilter = {.plan = plan_filter,
+                                       .algorithms = algorithms,
+                                       .narrow = narrow_filter,
+                                       .job_bytes = sizeof(gimg_prefilter_job)};

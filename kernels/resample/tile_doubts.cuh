@@ -33,7 +33,7 @@ DEVICE_INLINE bool settle(const resample_task &task, const Mapping &map, const O
     const bool rounds = setup.interpolation == GIMG_NEAREST;
     const int64_t output = own.first + i * own.step;
     int64_t row = output;
-    const auto x = double(gimg_split(&row, &setup.by_out_size[setup.out_shape.ndim - 1]));
+    const double x = resample_split(&setup, &row, setup.out_shape.ndim - 1);
     int offset = map.box_start;
 #pragma unroll 1
     for (int index = 0; index < RESAMPLE_BOX_AXES; index++) {
@@ -50,7 +50,7 @@ DEVICE_INLINE bool settle(const resample_task &task, const Mapping &map, const O
                 resample_copy(&task, output, &setup.fill_item, 0);
                 return true;
             }
-            cell = int(floor(at + 0.5)) - slot.first;
+            cell = int(floor(at + 0.5)) + int(axis.to_held) - slot.first;
             if (rounds && (at < 0 || at > double(axis.size - 1)))
                 return false;
         }

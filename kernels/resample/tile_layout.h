@@ -24,12 +24,13 @@ GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix,
                                       resample_layout *layout) {
     const resample_setup *setup = &task->setup;
     const resample_tiling *tiling = &setup->tiling;
-    const resample_axis absent = {1, 0, 1, 0, -1, 1};
+    const resample_axis absent = {1, 0, 1, 0, -1, 1, 0, 1, 0};
     const int which = tiling->slot_axes[index], columns = setup->out_shape.ndim;
     const resample_axis axis = which < 0 ? absent : setup->axes[which];
     const bool is_live = index >= RESAMPLE_BOX_AXES - tiling->live && index < RESAMPLE_BOX_AXES;
     resample_box_slot *slot = &layout->slots[index];
     double *origin = layout->origins[index], reach = 0;
+    double shift = axis.pad + (double)axis.to_held; // of the first output's coordinate
     bool is_exact = which < 0 || !resample_is_scaled(setup) ||
                     resample_is_short_binary(resample_scale(task, which).before);
     bool moves = false; // from tile to tile
@@ -37,13 +38,16 @@ GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix,
     GIMG_ROLL
     for (int column = 0; column <= columns; column++) {
         const double entry = which < 0 ? 0 : resample_matrix_entry(task, matrix, which, column);
-        reach += fabs(entry) * (column < columns ? (double)setup->out_shape.size[column] : 1);
+        const double start = column < columns ? setup->out_start[column] : 0;
+        reach +=
+            fabs(entry) * (column < columns ? start + (double)setup->out_shape.size[column] : 1);
+        shift += entry * start;
         if (!(reach < RESAMPLE_COORDINATE_LIMIT / 2))
             return 0;
         is_exact &= resample_is_short_binary(entry);
         moves |=
             column < columns && entry != 0 && tiling->by_tiles[columns - 1 - column].divisor > 1;
-        origin[columns - column] = column < columns ? entry : entry + axis.pad;
+        origin[columns - column] = column < columns ? entry : entry + shift;
         for (int i = 0; i < 3; i++) {
             if (tiling->out_axes[i] != column)
                 continue;
@@ -56,10 +60,10 @@ GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix,
     slot->taps = is_live ? axis.taps : 1;
     slot->shift =
         (slot->taps % 2 ? RESAMPLE_ONE / 2 : 0) - resample_taps_before(slot->taps) * RESAMPLE_ONE;
-    slot->low = resample_fixed(axis.low);
-    slot->high = resample_fixed(axis.high);
+    slot->low = resample_fixed(axis.low + (double)axis.to_held);
+    slot->high = resample_fixed(axis.high + (double)axis.to_held);
     slot->stride = axis.stride;
-    slot->axis_size = (int)axis.size;
+    slot->axis_size = (int)axis.held;
     slot->doubt = is_exact || !is_live ? 0 : RESAMPLE_DOUBT;
 
     const int side =

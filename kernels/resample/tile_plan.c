@@ -67,7 +67,7 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
             sides[slot] = (int)(span + 1e-3) + (live ? taps + 1 : 1);
             if (axis == last)
                 sides[slot] = (int)gimg_round_up(
-                    sides[slot] + (live || setup->axes[axis].size > sides[slot] ? 3 : 0), 4);
+                    sides[slot] + (live || setup->axes[axis].held > sides[slot] ? 3 : 0), 4);
             tiling->loaded[2] = axis == last ? slot : tiling->loaded[2];
         }
     }
