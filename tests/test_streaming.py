@@ -101,6 +101,16 @@ def test_iterations_go_in_rounds_when_their_halo_swamps_a_block(rng, periodic, n
 
 
 @pytest.mark.usefixtures("device")
+@pytest.mark.parametrize("niter", [24, 25])
+def test_no_room_for_a_spare_array_leaves_the_output_alone(monkeypatch, niter):
+    monkeypatch.setattr(gimg._hooks, "new_spare", lambda out: np.empty(2**60, "uint8"))
+    image, out = np.ones((90, 70), "float32"), np.zeros((90, 70), "float32")
+    with pytest.raises(MemoryError):
+        in_blocks(20_000, gimg.inf_convolution, image, KERNEL, out, niter)
+    assert not out.any()
+
+
+@pytest.mark.usefixtures("device")
 @each_operation
 def test_an_output_may_overlap_the_input(rng, operation):
     memory = noise(rng, (130, 100), "float32")

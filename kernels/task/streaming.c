@@ -121,6 +121,8 @@ static gimg_status run_round(rounds *state, const gimg_cut *cut, gimg_stream str
     gimg_streaming *streaming = state->streaming;
     const int end = state->holder < 0 ? choose_first_end(state, cut) : !state->holder;
     gimg_task task = state->task;
+    if (state->left > state->per_round) // a lack of memory must show before the output is written
+        GIMG_TRY(aim_at(state, !end, &task));
     GIMG_TRY(aim_at(state, end, &task));
     streaming->algorithm = cut->sample.plan.algorithm;
     streaming->rounds++;
