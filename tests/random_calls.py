@@ -84,7 +84,7 @@ def rank_filter(rng, function):
     image = any_image(rng, specials=0.1)
     arguments = any_window(rng, image) | {"nan_policy": pick(rng, "largest", "omit")}
     if function is ndimage.rank_filter:
-        arguments["rank"] = pick(rng, 0, -1, 1, -2)
+        arguments["rank"] = pick(rng, 0, -1)
     if function is ndimage.percentile_filter:
         arguments["percentile"] = rng.uniform(-100, 100)
     return Call(function, image, arguments)

@@ -1,6 +1,11 @@
-"""Random calls give the same on a GPU as on the CPU. GIMG_FUZZ_ROUNDS makes more of them."""
+"""Random calls give the same on a GPU as on the CPU, and in blocks as in one piece.
 
+GIMG_FUZZ_ROUNDS sets how many calls each function gets.
+"""
+
+import itertools
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -41,18 +46,17 @@ def assert_agree(call, actual, expected):
     np.testing.assert_allclose(actual.astype(complex), expected.astype(complex), 0, tolerance)
 
 
-def compare(calls, first, second):
-    """Most of the calls must have items to compare."""
-    filled = []
-    for call in calls:
-        try:
-            expected = first(call)
-            assert_agree(call, second(call), expected)
-        except Exception as error:
-            error.add_note(str(call))
-            raise
-        filled.append(not isinstance(expected, str) and expected.size > 0)
-    assert np.mean(filled) >= 0.5
+@contextmanager
+def blaming(call):
+    try:
+        yield
+    except Exception as error:
+        error.add_note(str(call))
+        raise
+
+
+def has_items(result):
+    return not isinstance(result, str) and result.size > 0
 
 
 def test_no_public_function_is_left_out():
@@ -63,8 +67,37 @@ def test_no_public_function_is_left_out():
 @pytest.mark.usefixtures("gpu")
 @each_name
 def test_device_arrays_and_the_cpu(rng, name):
-    compare(
-        random_calls(rng, name, ROUNDS),
-        lambda call: outcome(call, device="cpu"),
-        lambda call: outcome(call, to_device, device="cuda"),
-    )
+    compared = 0
+    for call in random_calls(rng, name, ROUNDS):
+        with blaming(call):
+            expected = outcome(call, device="cpu")
+            assert_agree(call, outcome(call, to_device, device="cuda"), expected)
+        compared += has_items(expected)
+    assert compared >= ROUNDS / 2
+
+
+def reversed_in_memory(array):
+    """The CPU must copy this, and so heeds a limit."""
+    return np.flip(np.flip(array).copy())
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@each_name
+def test_blocks_and_the_whole(request, rng, name, device):
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+    calls = (call for call in random_calls(rng, name, 50 * ROUNDS) if call.image.nbytes > 2000)
+    most_blocks = 1
+    for call in itertools.islice(calls, ROUNDS // 2):
+        with blaming(call):
+            expected = outcome(call, device="cpu")
+            if not has_items(expected):
+                continue
+            copied_bytes = call.image.nbytes + expected.nbytes * (device == "cuda")
+            limit = round(copied_bytes * rng.uniform(0.3, 1))
+            put = reversed_in_memory if device == "cpu" else np.asarray
+            actual = outcome(call, put, device=device, memory_limit=limit, threads=3)
+            if not (isinstance(actual, str) and "memory_limit must be" in actual):
+                assert_agree(call, actual, expected)
+                most_blocks = max(most_blocks, _core._last_cut()[0])
+    assert most_blocks > 1 or (name, device) == ("gimg.tomo.coverage", "cpu")  # it copies nothing
