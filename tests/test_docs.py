@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("docs/*.ipynb"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 GPU_LIBRARIES = ("cupy", "torch", "jax", "numba")
-OPTIONAL_LIBRARIES = (*GPU_LIBRARIES, "dask", "zarr")
+OPTIONAL_LIBRARIES = (*GPU_LIBRARIES, "dask", "dask_cuda", "distributed", "zarr")
 
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)

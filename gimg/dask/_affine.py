@@ -1,0 +1,167 @@
+"""gimg.ndimage.affine_transform on Dask arrays."""
+
+import itertools
+import math
+import operator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Any, SupportsIndex
+
+import dask.array as da
+import numpy as np
+from dask.array.core import concatenate_shaped, normalize_chunks
+from dask.base import tokenize
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
+
+from gimg import _core, ndimage
+from gimg.dask._arguments import check_output, empty_chunk, on_host, open_lazy, rehearse
+from gimg.dask._chunk_call import ChunkCall
+from gimg.ndimage._arguments import as_integer, is_sequence
+
+Shape = tuple[int, ...]
+
+
+def affine_transform(
+    input: Any,
+    matrix: Any,
+    offset: Any = 0.0,
+    output_shape: Any = None,
+    output: Any = None,
+    order: SupportsIndex = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    output_chunks: Any = None,
+    texture_memory: bool = False,
+    float64_coords: bool = False,
+) -> da.Array:
+    """gimg.ndimage.affine_transform, lazily. `output` is a dtype.
+
+    Each chunk of the result reads only the box of the input that it maps to.
+
+    output_chunks
+        In any of Dask's forms. By default they have the size of the input's chunks, and are
+        smaller where the map shrinks the image, so that a box stays near that size too.
+    """
+    input = open_lazy(input, "input")
+    shape = input.shape if output_shape is None else _check_shape(output_shape)
+    matrix, offset = on_host(matrix, "matrix"), on_host(offset, "offset")
+    cval = on_host(cval, "cval")
+    # One pixel at most, since whether the input and the result are empty matters to the checks.
+    dtype = rehearse(
+        ndimage.affine_transform,
+        [min(size, 1) for size in input.shape],
+        input.dtype,
+        matrix=matrix,
+        offset=offset,
+        output_shape=[min(size, 1) for size in shape],
+        output=check_output(output),
+        order=order,
+        mode=mode,
+        cval=cval,
+        prefilter=prefilter,
+    )
+    if output_chunks is None:
+        output_chunks = _default_chunks(input, np.asarray(matrix, float), len(shape))
+    chunks = _check_chunks(output_chunks, shape, dtype)
+
+    mapping, options = (input.shape, matrix, offset), (dtype, order, mode, cval, prefilter)
+    call = ChunkCall(_resample_box, mapping=mapping, options=options)
+    token = tokenize(input, call, chunks)
+    name = f"affine_transform-{token}"
+    shared = call.for_tasks()
+    call_in_task = TaskRef(shared.key) if isinstance(shared, Delayed) else shared
+    source, like = _Source(input, f"source-{token}"), np.empty(0, input.dtype)
+    tasks = {}
+    for index, (start, sides) in zip(np.ndindex(*map(len, chunks)), _blocks(chunks), strict=True):
+        box = source.gather(*_core._affine_source(like, *mapping, start, sides, options))
+        key = (name, *index)
+        tasks[key] = Task(key, ChunkCall.run, call_in_task, box, start=start, sides=sides)
+    dependencies: list[Any] = [input, shared] if isinstance(shared, Delayed) else [input]
+    graph = HighLevelGraph.from_collections(name, tasks | source.cuts, dependencies)
+    return da.Array(graph, name, chunks, meta=empty_chunk(input, len(shape), dtype))
+
+
+def _resample_box(box: Any, mapping: Any, options: Any, start: Shape, sides: Shape) -> Any:
+    input_shape, matrix, offset = mapping
+    return _core._affine_block(box, input_shape, matrix, offset, start, sides, options)
+
+
+def _check_shape(output_shape: Any) -> Shape:
+    sizes = output_shape if is_sequence(output_shape) else [output_shape]
+    shape = tuple(as_integer(size, "output_shape") for size in sizes)
+    if any(size < 0 for size in shape):
+        raise ValueError(f"output_shape must have no negative size, not {output_shape!r}")
+    return shape
+
+
+def _check_chunks(given: Any, shape: Shape, dtype: Any) -> tuple[Shape, ...]:
+    message = f"output_chunks must be chunks for shape {shape}, not {given!r}"
+    try:
+        chunks = normalize_chunks(given, shape, dtype=dtype)
+    except (TypeError, ValueError, ZeroDivisionError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(message) from error
+    if not all(side >= 0 for sides in chunks for side in sides):  # Dask allows NaN too
+        raise ValueError(message)
+    return chunks
+
+
+def _default_chunks(input: da.Array, matrix: Any, ndim: int) -> tuple[int | str, ...]:
+    linear = np.diag(matrix) if matrix.ndim == 1 else matrix[: input.ndim, :ndim]
+    # As powers of two, so that a rotation or a shear keeps the sides as they are.
+    steps = np.nan_to_num([math.hypot(*column) for column in linear.T], nan=1)
+    halvings = np.round(np.log2(steps.clip(0.5, 2.0**62))).astype(int).tolist()
+    if ndim != input.ndim:
+        side = round(math.prod(input.chunksize) ** (1 / max(ndim, input.ndim)))
+        return tuple(max(1, side >> max(0, times)) for times in halvings)
+    return tuple(
+        "auto" if times < 0 or count == 1 else max(1, side >> times)
+        for side, count, times in zip(input.chunksize, input.numblocks, halvings, strict=True)
+    )
+
+
+def _edges(sides: Sequence[int]) -> list[int]:
+    return list(itertools.accumulate(sides, initial=0))
+
+
+def _blocks(chunks: Sequence[Sequence[int]]) -> Iterator[tuple[Shape, Shape]]:
+    """The start and the sides of each chunk, in C order."""
+    starts = itertools.product(*(_edges(sides)[:-1] for sides in chunks))
+    return zip(starts, itertools.product(*chunks), strict=True)
+
+
+class _Source:
+    """Gathers boxes of an array from its chunks."""
+
+    def __init__(self, array: da.Array, name: str) -> None:
+        self._array, self._name = array, name
+        self._edges = [_edges(sides) for sides in array.chunks]
+        # Tasks of their own, so that only the part that is needed travels between workers.
+        self.cuts: dict[Any, Task] = {}
+
+    def gather(self, start: Shape, sides: Shape) -> Task:
+        """A task to nest in another. Indices are modulo the axis."""
+        if not all(sides):
+            empty = empty_chunk(self._array, len(sides), self._array.dtype)
+            return Task(None, np.empty_like, empty, shape=sides)
+        runs = [list(_runs(*axis)) for axis in zip(self._edges, start, sides, strict=True)]
+        pieces = [self._cut(*zip(*piece, strict=True)) for piece in itertools.product(*runs)]
+        return Task(None, concatenate_shaped, List(*pieces), tuple(map(len, runs)))
+
+    def _cut(self, index: Shape, slices: tuple[slice, ...]) -> TaskRef:
+        key = (self._name, len(self.cuts))
+        self.cuts[key] = Task(key, operator.getitem, TaskRef((self._array.name, *index)), slices)
+        return TaskRef(key)
+
+
+def _runs(edges: list[int], start: int, length: int) -> Iterator[tuple[int, slice]]:
+    """Along one axis, each chunk that a range passes through, and the part of it."""
+    while length:
+        start %= edges[-1]
+        chunk = bisect_right(edges, start) - 1
+        taken = min(length, edges[chunk + 1] - start)
+        yield chunk, slice(start - edges[chunk], start - edges[chunk] + taken)
+        start, length = start + taken, length - taken
