@@ -129,8 +129,6 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
     *cut = (gimg_cut){.side = *shape, .blocks = 1, .waste = 1};
     GIMG_TRY(gimg_plan_whole(task, &cut->sample));
     cut->workspace_bytes = gimg_workspace_bytes(task, &cut->sample);
-    if (!task->operation->narrow)
-        return cut->workspace_bytes > limit ? GIMG_OVER_LIMIT : GIMG_OK;
     // A survey is a pass over the operand on the CPU, which only the limit is worth.
     cut->surveys = cut->workspace_bytes > limit && task->operation->survey &&
                    task->places[GIMG_OPERAND] != GIMG_ABSENT;
