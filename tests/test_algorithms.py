@@ -70,7 +70,7 @@ CASES = [
     *(minplus(shape, np.eye(3)) for shape in [(30, 60), (5, 5), (1, 2000)]),
     minplus((30, 60), np.eye(9)),
     minplus((100, 100), np.eye(3), niter=2),
-    *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5)]),
+    *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5), (30, 200)]),
     minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     ((20, 70), "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2)),
     gradient("int16"),

@@ -47,11 +47,31 @@ SHAPES = [(63, 63), (64, 64), (65, 65), (150, 208), (150, 211)]
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-@pytest.mark.parametrize("extent", [(3, 16), (15, 4), (16, 17), (31, 2), (1, 65), (70, 1)])
+@pytest.mark.parametrize("extent", [(3, 18), (18, 4), (15, 19), (31, 2), (1, 65), (70, 1)])
 def test_boxes_around_their_tile(backend, rng, dtype, extent):
     for shape in SHAPES:
         box = np.ones(extent, bool)
         check(backend, ramp(rng, shape, dtype), box, rng.random(2) < 0.5, "boxes")
+
+
+# Bands are 240 or 248 wide and here at most 32 high. They slide 2, 4 or 8 windows at a time.
+@pytest.mark.parametrize("dtype", ["int32", "float32", "uint64", "float64"])
+@pytest.mark.parametrize("extent", [(2, 17), (3, 10), (4, 7), (7, 4), (8, 8), (9, 9), (17, 2)])
+def test_bands_around_their_size(backend, rng, dtype, extent):
+    for shape in (31, 239), (32, 240), (2, 47, 497):
+        box = np.ones((1, *extent)[-len(shape) :], bool)
+        check(backend, ramp(rng, shape, dtype), box, rng.random(len(shape)) < 0.5, "bands")
+
+
+@pytest.mark.parametrize("extent", [(4, 4), (5, 5), (1, 17), (17, 1)])
+@pytest.mark.parametrize("mode", ["constant", "nearest", "reflect", "mirror", "wrap"])
+def test_small_boxes_of_long_integers_go_in_bands(backend, rng, extent, mode):
+    array = rng.integers(-1000, 1000, (32, 240))
+    options = {"size": extent, "mode": mode, "cval": 700, "origin": [-(n // 3) for n in extent]}
+    for name in "minimum_filter", "maximum_filter":
+        result = backend.run(getattr(gimg.ndimage, name), array, **options)
+        assert_same(result, getattr(ndimage, name)(array, **options))
+        assert not backend.on_gpu or _core._last_algorithm() == "minplus/bands"
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
@@ -101,7 +121,7 @@ def test_chords_of_any_footprint(backend, rng, dtype, shape):
 
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("minimum", [True, False])
-@pytest.mark.parametrize("shape", [(40, 40), (9, 5)])
+@pytest.mark.parametrize("shape", [(40, 40), (9, 5), (16, 170)])
 def test_heights_limits_and_special_values(backend, rng, dtype, minimum, shape):
     array = noise(rng, shape, dtype, 0.3)
     array[:7, :7] = np.nan if dtype in FLOATS else array[0, 0]

@@ -41,10 +41,10 @@ static __device__ __forceinline__ uint64_t add_min_unless_overflow(uint64_t a, u
                                                                    uint64_t least) {
     uint32_t low = uint32_t(least), high = uint32_t(least >> 32);
     const __uint128_t sum = __uint128_t(a) + b;
-    asm("{.reg .pred less; .reg .u32 one; setp.ne.u32 less, %4, 0; mov.u32 one, %%nctaid.y;"
-        "@less mul.lo.u32 %0, %2, one; @less mul.lo.u32 %1, %3, one;}"
+    asm("{.reg .pred less; setp.ne.u32 less, %4, 0;"
+        "@less mul.lo.u32 %0, %2, %5; @less mul.lo.u32 %1, %3, %5;}"
         : "+r"(low), "+r"(high)
-        : "r"(uint32_t(sum)), "r"(uint32_t(sum >> 32)), "r"(uint32_t(sum < least)));
+        : "r"(uint32_t(sum)), "r"(uint32_t(sum >> 32)), "r"(uint32_t(sum < least)), "r"(gridDim.y));
     return uint64_t(high) << 32 | low;
 }
 

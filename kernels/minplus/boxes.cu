@@ -6,41 +6,6 @@ namespace {
 
 static_assert(int(MINPLUS_FLAT_HEIGHT) == GIMG_TILE_WIDTH);
 
-// The minima of COUNT neighbouring windows, each of at least COUNT keys. Each is the keys that they
-// all share, a run before those and a run after.
-template <int COUNT, class Keys, class Word>
-DEVICE_INLINE void slide_group(Word *minima, const Word *keys, int step, int extent) {
-    Word least = keys[(extent - 1) * step];
-#pragma unroll(COUNT == FLAT_OUTPUTS ? 4 : 2)
-    for (int i = COUNT - 1; i < extent - 1; i++)
-        least = Keys::min(least, keys[i * step]);
-    minima[COUNT - 1] = least;
-#pragma unroll
-    for (int i = COUNT - 2; i >= 0; i--)
-        minima[i] = Keys::min(minima[i + 1], keys[i * step]);
-#pragma unroll
-    for (int i = 1; i < COUNT; i++) {
-        least = Keys::min(least, keys[(extent - 1 + i) * step]);
-        minima[i] = Keys::min(minima[i], least);
-    }
-}
-
-template <class Keys, class Word>
-DEVICE_INLINE void slide(Word (&minima)[FLAT_OUTPUTS], const Word *keys, int step, int extent) {
-    if (extent >= FLAT_OUTPUTS) {
-        slide_group<FLAT_OUTPUTS, Keys>(minima, keys, step, extent);
-    } else if (extent >= 4) {
-#pragma unroll
-        for (int i = 0; i < FLAT_OUTPUTS; i += 4)
-            slide_group<4, Keys>(minima + i, keys + i * step, step, extent);
-    } else {
-#pragma unroll
-        for (int i = 0; i < FLAT_OUTPUTS; i++)
-            minima[i] = Keys::min(Keys::min(keys[i * step], keys[(i + extent / 2) * step]),
-                                  keys[(i + extent - 1) * step]);
-    }
-}
-
 template <class Keys>
 __global__ void __launch_bounds__(FLAT_THREADS, sizeof(typename Keys::Word) == 4 ? 4 : 2)
     minplus_boxes(ARGUMENTS FlatTask task) {

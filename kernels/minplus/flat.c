@@ -6,6 +6,9 @@ enum {
     MOST_TILE_BYTES = 100 << 10, // two blocks then share a multiprocessor
     MOST_BOX_HEIGHT = 129,       // beyond this a tile is mostly halo, and lines are faster
     MOST_PIECE_WIDTH = 33,
+    MOST_BAND_SIDE = 17,
+    BAND_HEIGHT = 128,
+    ENOUGH_BANDS = 800, // to fill a large GPU twice
 };
 
 // NaN stands for `otherwise`.
@@ -42,6 +45,33 @@ static int most_rows(const minplus_flat *pass, const gimg_target *target) {
            (pass->pitch * word + 16);
 }
 
+// Takes the pass's stencil in bands, if those are the faster.
+static bool plan_bands(const gimg_target *target, minplus_flat *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    const int size = pass->keying.item_size, step_rows = MINPLUS_BAND_STEP_BYTES / size;
+    const int height = stencil->extent[GIMG_Y], width = stencil->extent[GIMG_X];
+    if (size < 4 || gimg_max(height, width) > MOST_BAND_SIDE ||
+        stencil->size[GIMG_X] > INT32_MAX / size)
+        return false;
+    const int step = (MINPLUS_BAND_WIDTH - width + 1) / step_rows * step_rows;
+    const int64_t across = gimg_ceil_div(stencil->size[GIMG_X], step);
+    const int64_t share = stencil->pixels / stencil->size[GIMG_X] * across / ENOUGH_BANDS;
+    minplus_flat bands = *pass;
+    bands.method = MINPLUS_BANDS;
+    bands.tile_height = (int)gimg_round_up(
+        minplus_even_part(stencil->size[GIMG_Y], gimg_min(gimg_max(share, 32), BAND_HEIGHT)),
+        step_rows);
+    bands.rows = bands.tile_height + (int)gimg_round_up(height - 1, step_rows);
+    if (across * step * bands.tile_height >
+            3 * stencil->size[GIMG_X] * gimg_min(stencil->size[GIMG_Y], bands.tile_height) / 2 ||
+        minplus_band_bytes(&bands) > (size_t)target->shared_bytes ||
+        !gimg_make_tiling(stencil, 1, bands.tile_height, &bands.tiling))
+        return false;
+    minplus_space_tiles(&bands.tiling, step);
+    *pass = bands;
+    return true;
+}
+
 // A window on two axes, or with `first` equal to `last` on one, if tiles can take it.
 static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const gimg_target *target,
                        minplus_flat *pass) {
@@ -56,10 +86,14 @@ static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const g
     }
     pass->method = MINPLUS_BOXES;
     pass->stencil = gimg_make_stencil(&job->shape, &window);
+    if (minplus_planes(&pass->stencil) > 1)
+        return false;
+    if (plan_bands(target, pass))
+        return true;
     const int width = pass->stencil.extent[GIMG_X];
     pass->rows = MINPLUS_FLAT_HEIGHT + pass->stencil.extent[GIMG_Y] - 1;
     pass->pitch = (int)gimg_round_up(GIMG_TILE_WIDTH + width - 1, 4);
-    return minplus_planes(&pass->stencil) == 1 && width <= MINPLUS_BOX_WIDTH &&
+    return width <= MINPLUS_BOX_WIDTH &&
            gimg_max(pass->rows, MINPLUS_FLAT_HEIGHT + 4) <= most_rows(pass, target) &&
            gimg_make_tiling(&pass->stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling) &&
            (int64_t)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH <=

@@ -37,6 +37,41 @@ DEVICE_INLINE void double_runs(Entry *table, int count, int distance, Join join)
     __syncthreads();
 }
 
+// The minima of COUNT neighbouring windows, each of at least COUNT keys. Each is the keys that they
+// all share, a run before those and a run after.
+template <int COUNT, class Keys, class Word>
+DEVICE_INLINE void slide_group(Word *minima, const Word *keys, int step, int extent) {
+    Word least = keys[(extent - 1) * step];
+#pragma unroll(COUNT > 4 ? 4 : 2)
+    for (int i = COUNT - 1; i < extent - 1; i++)
+        least = Keys::min(least, keys[i * step]);
+    minima[COUNT - 1] = least;
+#pragma unroll
+    for (int i = COUNT - 2; i >= 0; i--)
+        minima[i] = Keys::min(minima[i + 1], keys[i * step]);
+#pragma unroll
+    for (int i = 1; i < COUNT; i++) {
+        least = Keys::min(least, keys[(extent - 1 + i) * step]);
+        minima[i] = Keys::min(minima[i], least);
+    }
+}
+
+template <class Keys, class Word, int COUNT>
+DEVICE_INLINE void slide(Word (&minima)[COUNT], const Word *keys, int step, int extent) {
+    if (extent >= COUNT) {
+        slide_group<COUNT, Keys>(minima, keys, step, extent);
+    } else if (extent >= 4) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i += 4)
+            slide_group<4, Keys>(minima + i, keys + i * step, step, extent);
+    } else {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            minima[i] = Keys::min(Keys::min(keys[i * step], keys[(i + extent / 2) * step]),
+                                  keys[(i + extent - 1) * step]);
+    }
+}
+
 template <class Keys>
 DEVICE_INLINE Corner locate_flat_tile(const minplus_flat &pass, int lane) {
     return locate_tile(pass.tiling, int(blockIdx.x) * Keys::LANES + lane, 1, MINPLUS_FLAT_HEIGHT);

@@ -8,6 +8,8 @@ enum {
     MINPLUS_FLAT_HEIGHT = 64,                 // of a tile
     MINPLUS_BOX_WIDTH = GIMG_TILE_WIDTH + 1,  // the widest window for boxes
     MINPLUS_FLAT_PITCH = GIMG_TILE_WIDTH + 4, // of a tile's results, against bank conflicts
+    MINPLUS_BAND_WIDTH = 256,                 // with its halo
+    MINPLUS_BAND_STEP_BYTES = 64,             // of each column
     MINPLUS_CPU_FLAT_WIDTH = 256,
 };
 
@@ -51,6 +53,13 @@ GIMG_INLINE size_t minplus_flat_words(const minplus_flat *pass) {
     return gimg_max(pass->rows * pass->pitch, MINPLUS_FLAT_HEIGHT * (pass->pitch + 4));
 }
 
+// The shared memory of a band: a step's rows, a ring of earlier ones, and the map of its rows.
+GIMG_INLINE size_t minplus_band_bytes(const minplus_flat *pass) {
+    const size_t ring_bytes = (size_t)(pass->stencil.extent[GIMG_Y] - 1) * pass->keying.item_size;
+    return (size_t)2 * MINPLUS_BAND_STEP_BYTES * (MINPLUS_BAND_WIDTH + 1) +
+           ring_bytes * MINPLUS_BAND_WIDTH + pass->rows * sizeof(int);
+}
+
 // Each plans passes that treat all finite weights as 0. The first returns their number.
 GIMG_EXTERN int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                                  minplus_flat passes[GIMG_MAX_AXES]);
@@ -63,4 +72,5 @@ GIMG_EXTERN minplus_flat_run minplus_lines_on_cpu;
 GIMG_EXTERN minplus_flat_run minplus_chords_on_cpu;
 GIMG_EXTERN minplus_flat_run minplus_in_lines;
 GIMG_EXTERN minplus_flat_run minplus_in_boxes;
+GIMG_EXTERN minplus_flat_run minplus_in_bands;
 GIMG_EXTERN minplus_flat_run minplus_in_chords;

@@ -19,6 +19,7 @@ typedef enum {
     MINPLUS_CPU_CHORDS,
     MINPLUS_LINES,
     MINPLUS_BOXES,
+    MINPLUS_BANDS,
     MINPLUS_CHORDS,
     MINPLUS_METHODS,
 } minplus_method;
@@ -33,6 +34,14 @@ GIMG_INLINE int minplus_planes(const gimg_stencil *stencil) {
     for (int axis = 0; axis < GIMG_Y; axis++)
         planes *= stencil->extent[axis];
     return planes;
+}
+
+// Sets tiles further apart along x, so that they do not overlap.
+static inline void minplus_space_tiles(gimg_tiling *tiling, int step) {
+    tiling->tiles /= (int)tiling->by_tiles[2].divisor;
+    tiling->step = step;
+    tiling->by_tiles[2] = gimg_make_divider(gimg_ceil_div(tiling->size[2], step));
+    tiling->tiles *= (int)tiling->by_tiles[2].divisor;
 }
 
 // Whether some taps lie beyond a border, and are skipped.

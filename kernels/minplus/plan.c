@@ -30,6 +30,7 @@ static minplus_flat_run *const flat_runs[MINPLUS_METHODS] = {
     [MINPLUS_CPU_CHORDS] = minplus_chords_on_cpu,
     [MINPLUS_LINES] = GIMG_LAUNCHER(minplus_in_lines),
     [MINPLUS_BOXES] = GIMG_LAUNCHER(minplus_in_boxes),
+    [MINPLUS_BANDS] = GIMG_LAUNCHER(minplus_in_bands),
     [MINPLUS_CHORDS] = GIMG_LAUNCHER(minplus_in_chords),
 };
 
@@ -72,6 +73,7 @@ static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
     [MINPLUS_CPU_CHORDS] = {"minplus/cpu_chords", run_passes},
     [MINPLUS_LINES] = {"minplus/lines", run_passes},
     [MINPLUS_BOXES] = {"minplus/boxes", run_passes},
+    [MINPLUS_BANDS] = {"minplus/bands", run_passes},
     [MINPLUS_CHORDS] = {"minplus/chords", run_passes},
 };
 
@@ -125,6 +127,13 @@ static gimg_status plan_height(gimg_minplus_job job, gimg_number height, const g
     return minplus_list_weights(&job, &setup->weighted, plan);
 }
 
+// A small box is worth taking apart only if adding would outlast one trip through memory in bands.
+static bool prefers_bands(const gimg_minplus_job *job, double cost, const gimg_target *target,
+                          minplus_setup *setup) {
+    return cost > 7 * gimg_item_size(job->dtype) && setup->weighted.method != MINPLUS_REPEATS &&
+           minplus_plan_box(job, target, setup->flat) == 1 && setup->flat->method == MINPLUS_BANDS;
+}
+
 static gimg_status plan_passes(const gimg_minplus_job *job, int taps, const gimg_target *target,
                                minplus_setup *setup, gimg_plan *plan) {
     const double cost = minplus_choose_weighted(job, target, &setup->weighted);
@@ -138,6 +147,8 @@ static gimg_status plan_passes(const gimg_minplus_job *job, int taps, const gimg
             GIMG_TRY(minplus_plan_chords(&flat, target, cost, setup->flat, plan));
         setup->flat_count =
             is_box ? minplus_plan_box(&flat, target, setup->flat) : setup->flat->steps > 0;
+    } else if (is_box && height == 0) {
+        setup->flat_count = prefers_bands(job, cost, target, setup);
     }
     setup->has_weighted = setup->flat_count == 0 || height != 0;
     if (setup->flat_count == 0)

@@ -79,6 +79,7 @@ __global__ void __launch_bounds__(THREADS_OF<typename Sums::Sum>,
     minplus_tiles(ARGUMENTS minplus_task task) {
     using Sum = typename Sums::Sum;
     constexpr int ROWS = ROWS_OF<Sum>, THREADS = THREADS_OF<Sum>;
+    constexpr int BATCH = std::is_same_v<Sum, double> ? 2 : ROWS * 3 / 2; // more would spill
     const minplus_weighted &pass = task.pass;
     const int height = pass.stencil.extent[GIMG_Y], width = pass.stencil.extent[GIMG_X];
     const int y = int(threadIdx.x) / QUADS_ACROSS * ROWS;
@@ -109,10 +110,9 @@ __global__ void __launch_bounds__(THREADS_OF<typename Sums::Sum>,
         for (int lane = 0; lane < Sums::LANES; lane++)
             corners[lane] = locate_piece(pass.stencil, tile_corner(lane), plane, top, left);
         SignWatch<Sums> watch;
-        stage_box<THREADS, ROWS * 3 / 2>(
-            staged, maps, static_cast<const typename Sums::Item *>(task.in), pass.tiling, corners,
-            box, bit_cast<Sum>(pass.outside),
-            [&](const auto &items) { return watch.from_items(pass, items); });
+        stage_box<THREADS, BATCH>(staged, maps, static_cast<const typename Sums::Item *>(task.in),
+                                  pass.tiling, corners, box, bit_cast<Sum>(pass.outside),
+                                  [&](const auto &items) { return watch.from_items(pass, items); });
         watch.share(pass);
 
         watch.with_fastest_sums([&](auto sums) {

@@ -165,6 +165,10 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
         return fmin(strips, patches);
     }
     pass->sum = tile_sum(job);
+    // Tiles overlap to align their stores. Items of 8 bytes need no help, and long sums hide the
+    // cost.
+    if (gimg_item_size(job->dtype) == 8 || (!in_squares && stencil->taps >= 200))
+        minplus_space_tiles(&pass->tiling, GIMG_TILE_WIDTH);
     pass->method = choose_repeats(job, pass) ? MINPLUS_REPEATS
                    : in_squares              ? MINPLUS_SQUARES
                                              : MINPLUS_TILES;

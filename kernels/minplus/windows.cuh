@@ -34,17 +34,38 @@ DEVICE_INLINE void add_square(Quad<Sum> (&best)[ROWS], const Sum *weights, Row r
     }
 }
 
+// As store_rows, for tiles that do not overlap.
+template <class Item, int ROWS>
+DEVICE_INLINE void store_wide_rows(Item *array, const gimg_tiling &tiling, Corner at,
+                                   const ItemQuad<Item> (&quads)[ROWS]) {
+    at.x += int(threadIdx.x) % QUADS_ACROSS * 4;
+    const int count = tiling.size[2] - at.x;
+#pragma unroll
+    for (int row = 0; row < ROWS; row++, at.y++) {
+        if (at.y >= tiling.size[1] || count <= 0)
+            return;
+        if (count >= 4)
+            store_skewed(array + index_of(tiling, at), quads[row], true);
+        else
+            store_items(array + index_of(tiling, at), quads[row], count);
+    }
+}
+
 // Clips and stores a thread's minima. `corner(lane)` is where their first row starts.
 template <class Sums, class Sum, int ROWS, class Locate>
 DEVICE_INLINE void store_minima(const minplus_task &task, Quad<Sum> (&best)[ROWS], Locate corner) {
     using Item = typename Sums::Item;
-    clip_quads<Sums>(task.pass, best);
+    if (sizeof(Sum) < 8 || task.pass.clips_below)
+        clip_quads<Sums>(task.pass, best);
 #pragma unroll
     for (int lane = 0; lane < Sums::LANES; lane++) {
         ItemQuad<Item> results[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             results[row] = Sums::to_items(task.pass, best[row], lane);
-        store_rows(static_cast<Item *>(task.out), task.pass.tiling, corner(lane), results);
+        if constexpr (sizeof(Item) == 8)
+            store_wide_rows(static_cast<Item *>(task.out), task.pass.tiling, corner(lane), results);
+        else
+            store_rows(static_cast<Item *>(task.out), task.pass.tiling, corner(lane), results);
     }
 }
