@@ -41,6 +41,10 @@ def options(
         blocks, as it is in any case if it exceeds the GPU's free memory.
     progress
         Whether long calls on host arrays show a tqdm bar. The default is False.
+
+    >>> with gimg.options(device="cpu", threads=2):
+    ...     gimg.pad([1, 2], 1)
+    array([0, 1, 2, 0])
     """
     changes: dict[str, Any] = {}
     if device is not None:

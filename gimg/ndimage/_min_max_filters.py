@@ -22,6 +22,9 @@ def minimum_filter(
 
     NaN is skipped, and a window of nothing else gives NaN. The arguments are those of
     median_filter, except that a box may have any size, and only a box takes a mode per axis.
+
+    >>> gimg.ndimage.minimum_filter([5, 4, 1, 3, 6], size=3)
+    array([4, 1, 1, 1, 3])
     """
     require_window(size, footprint)
     input, ndim = open_input(input)

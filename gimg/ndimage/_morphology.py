@@ -26,6 +26,9 @@ def grey_erosion(
         `size`, and a footprint must have its shape. On integers, sums round down and saturate.
 
     The other arguments are those of minimum_filter. NaN is skipped.
+
+    >>> gimg.ndimage.grey_erosion([9, 9, 0, 9, 9], structure=[-2, 0, -2])
+    array([9, 2, 0, 2, 9])
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
@@ -146,6 +149,9 @@ def white_tophat(
     """The input minus its opening; for bool, their exclusive or.
 
     The arguments are those of grey_erosion.
+
+    >>> gimg.ndimage.white_tophat([1, 1, 8, 2, 2], size=3)
+    array([0, 0, 6, 0, 0])
     """
     input, ndim = open_input(input)
     element = make_element(ndim, size, footprint, structure, mode, cval, origin, axes)
