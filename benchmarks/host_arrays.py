@@ -53,7 +53,7 @@ def _time_gimg(call: Call, image: np.ndarray, limit: int | None = None, **out: A
         result = cupy.asarray(call(gimg.ndimage, image, **out))
         whole = call(gimg.ndimage, cupy.asarray(np.asarray(image, np.float32)))
         # Blocks of a rotation agree with one call to within the contract's tolerance, twice.
-        tolerance = 2e-5 if _core._last_algorithm().startswith("resample") else 0
+        tolerance = 2e-5 if "resample" in str(_core._last_algorithm()) else 0
         if not abs(result - whole).max() <= tolerance:
             raise AssertionError("the blocks differ from one call on a device array")
         return milliseconds(lambda: call(gimg.ndimage, image, **out))
@@ -97,7 +97,7 @@ def time_choices() -> Iterator[dict[str, Any]]:
             for device in "cpu", "cuda", "auto":
                 with gimg.options(device=device):
                     row[device] = milliseconds(partial(call, gimg.ndimage, image), 0.02)
-            row["auto"] = "cpu" if "/cpu" in _core._last_algorithm() else "cuda"
+            row["auto"] = "cpu" if "/cpu" in str(_core._last_algorithm()) else "cuda"
             yield row
 
 

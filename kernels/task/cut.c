@@ -63,7 +63,7 @@ static gimg_status refine(const cutter *cutting, const grid *coarse, grid *best)
         grid fine = *coarse;
         fine.side.size[axis] = gimg_ceil_div(coarse->side.size[axis], 2);
         const gimg_box box = sample_box(cutting, &fine.side);
-        gimg_part part;
+        gimg_part part = {0};
         GIMG_TRY(gimg_find_part(cutting->task, &box, cutting->surveys, &part));
         fine.traffic = traffic_of_part(cutting->task, &part) * (double)gimg_count(cutting->shape) /
                        (double)gimg_count(&fine.side);

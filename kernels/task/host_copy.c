@@ -60,13 +60,20 @@ static void copy_plane(const strided_copy *copy, char *to, const char *from) {
 #undef CASE
 }
 
-static void copy_planes(const strided_copy *copy, int axis, char *to, const char *from) {
-    const copy_axis *along = &copy->axes[axis];
-    if (axis == copy->ndim - 2)
+static void copy_planes(const strided_copy *copy, char *to, const char *from) {
+    int64_t at[sizeof copy->axes / sizeof *copy->axes] = {0};
+    for (int axis = 0; axis >= 0;) {
         copy_plane(copy, to, from);
-    else
-        for (int64_t i = 0; i < along->size; i++)
-            copy_planes(copy, axis + 1, to + i * along->to, from + i * along->from);
+        for (axis = copy->ndim - 3; axis >= 0; axis--) {
+            const copy_axis *along = &copy->axes[axis];
+            const int64_t step = at[axis] + 1 < along->size ? 1 : -at[axis];
+            at[axis] += step;
+            to += step * along->to;
+            from += step * along->from;
+            if (step == 1)
+                break;
+        }
+    }
 }
 
 static void add_axis(strided_copy *copy, copy_axis axis) {
@@ -101,7 +108,7 @@ static void copy_layout(const gimg_layout *to, const gimg_layout *from) {
             *rows = *other;
             *other = displaced;
         }
-    copy_planes(&copy, 0, to->data, from->data);
+    copy_planes(&copy, to->data, from->data);
 }
 
 void gimg_copy_box(const gimg_layout *array, const gimg_box *box, const gimg_layout *buffer,
