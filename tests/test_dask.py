@@ -24,6 +24,8 @@ def random_array(rng, specials=0.05):
 def random_window(rng, name, ndim):
     """Arguments in any of their forms. One window in six is longer than most axes."""
     axes = rng.permutation(ndim)[: rng.integers(1, ndim + 1)].tolist()
+    if name == "grey_dilation" or rng.random() < 0.6:
+        axes.sort()
     sides = rng.integers(1, 7, len(axes))
     if rng.random() < 1 / 6:
         sides[0] = rng.integers(7, 45)
@@ -38,9 +40,8 @@ def random_window(rng, name, ndim):
         arguments["structure"] = rng.integers(-9, 9, sides)
     if form == "size" or name in RANK_FILTERS:
         arguments["mode"] = rng.choice(MODES, len(axes)).tolist()
-    # SciPy pairs origins with sides in either order, so these are valid on any axis.
-    lean = (sides.min() - 1) // 2 - (sides.min() % 2 and name == "grey_dilation")
-    arguments["origin"] = rng.integers(-max(lean, 0), max(lean, 0) + 1, len(axes)).tolist()
+    if axes == sorted(axes):  # otherwise SciPy pairs some origins with another axis's side
+        arguments["origin"] = (rng.integers(sides) - sides // 2).tolist()
     if name in RANK_FILTERS:
         arguments["nan_policy"] = str(rng.choice(["largest", "omit"]))
     if name == "rank_filter":

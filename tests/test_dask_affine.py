@@ -76,6 +76,25 @@ def test_each_form_of_matrix_with_the_default_chunks(rng, arguments):
     assert_close(result, expected, abs(array).max())
 
 
+@pytest.mark.parametrize("mode", ["constant", "grid-constant"])
+def test_a_spline_with_a_fill_of_nan(rng, mode):
+    array = noise(rng, (150, 140), "float64")
+    arguments = {"matrix": turn(20, array.shape), "mode": mode, "cval": np.nan}
+    result = compute(lazy.affine_transform(da.from_array(array, 40), **arguments))
+    expected = gimg.ndimage.affine_transform(array, **arguments)
+    np.testing.assert_allclose(result, expected, rtol=0, atol=1e-12 * abs(array).max())
+
+
+def test_nan_under_a_spline_spoils_only_the_chunks_near_it(rng):
+    array = noise(rng, 600, "float64")
+    expected = scipy_ndimage.affine_transform(array, [[1]], 0.5, mode="mirror")
+    array[250] = np.nan
+    result = compute(lazy.affine_transform(da.from_array(array, 100), [[1]], 0.5, mode="mirror"))
+    assert np.isnan(result[250])
+    far = np.r_[:200, 300:600]
+    assert_close(result[far], expected[far], np.nanmax(abs(array)))
+
+
 def test_an_empty_input_gives_the_fill_or_an_error():
     empty = da.zeros((0, 6), chunks=2)
     result = lazy.affine_transform(empty, np.eye(2), output_shape=(3, 4), cval=7)

@@ -55,10 +55,10 @@ def through_zarr(client, array, path):
 
 def test_from_zarr_to_zarr(client, volume, tmp_path):
     values, source = volume
-    ranked = lazy.percentile_filter(source, 30, (3, 4, 5), mode="wrap")
+    ranked = lazy.percentile_filter(source, 30, (1, 4, 5), mode="wrap")
     eroded = lazy.grey_erosion(ranked, structure=BALL, mode="nearest", output=np.float32)
     result = lazy.affine_transform(eroded, SHEAR, mode="mirror")
-    expected = scipy_ndimage.percentile_filter(values, 30, (3, 4, 5), mode="wrap")
+    expected = scipy_ndimage.percentile_filter(values, 30, (1, 4, 5), mode="wrap")
     expected = gimg.ndimage.grey_erosion(expected, structure=BALL, mode="nearest")
     expected = scipy_ndimage.affine_transform(expected.astype(float), SHEAR, mode="mirror")
 

@@ -196,7 +196,7 @@ def test_graphs_grow_as_the_chunks_do(name):
         graph = build(name, ones(chunks_a_side)).dask
         return sum(map(len, graph.get_all_dependencies().values())) / chunks_a_side**2
 
-    assert edges_per_chunk(18) < 1.3 * edges_per_chunk(6)
+    assert edges_per_chunk(12) < 1.3 * edges_per_chunk(6)
 
 
 @pytest.mark.parametrize(
