@@ -97,6 +97,16 @@ def test_axes_in_any_order(backend, rng, name, axes):
         assert_as_scipy(backend, name, image, footprint=mask, origin=origin, axes=axes, **heights)
 
 
+@pytest.mark.parametrize("name", GREY[2:])
+def test_blocks_allow_for_a_dilation_that_reaches_further_than_the_erosion(rng, name):
+    """SciPy shifts the origin of axis 2 for the even side, which lies on axis 0."""
+    image, element = small_numbers(rng, (2, 1, 4000)), {"footprint": HOLES.T, "axes": (2, 0)}
+    with gimg.options(device="cpu", memory_limit=4000):
+        result = getattr(ndi, name)(image, **element)
+    assert gimg._core._last_cut()[0] > 1
+    assert_same(result, getattr(ndimage, name)(image, **element))
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", LINES)
 def test_lines(backend, rng, name, mode):
