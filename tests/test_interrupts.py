@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import gimg
-from gimg import ndimage, tomo
+from gimg import _core, ndimage, tomo
 
 from operations import KERNEL, median, on_cpu
 from stand_in import needs_stand_in, setting, variable
-from support import assert_same, interrupted, noise, signalled
+from support import EMULATED, assert_same, interrupted, noise, signalled
 
 LONG_CALLS = {
     "median": lambda image, out: ndimage.median_filter(image, 601, output=out),
@@ -38,6 +38,19 @@ def test_a_huge_niter(any_backend, rng):
         gimg.inf_convolution(placed, KERNEL, out, niter=2**60)
     assert not any_backend.get(out).any()
     assert_same(any_backend.get(median(placed, out)), on_cpu(median, image))
+
+
+@pytest.mark.usefixtures("gpu")
+def test_while_several_threads_stream_blocks(rng):
+    image, out = noise(rng, (90, 70), "float32"), np.zeros((90, 70), "float32")
+    live = EMULATED and variable("live").value
+    with gimg.options(device="cuda:0", threads=3, memory_limit=20_000):
+        with interrupted():
+            gimg.inf_convolution(image, KERNEL, out, niter=2**40)
+        assert _core._last_cut()[0] > 1
+        assert not out.any()
+        assert_same(median(image, out), on_cpu(median, image))
+    assert live == (EMULATED and variable("live").value)
 
 
 @needs_stand_in
