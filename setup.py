@@ -184,7 +184,13 @@ class BuildWithNinja(build_ext):
             "cu": [*cuda_command, *shared_flags],
         }
         for name, flags in INSTRUCTION_SETS.items():
-            commands[name] = [*commands["c"], "-fopenmp-simd", f"-DGIMG_ISA={name}", *flags]
+            commands[name] = [
+                *commands["c"],
+                "-fopenmp-simd",
+                "-fno-trapping-math",
+                f"-DGIMG_ISA={name}",
+                *flags,
+            ]
         # The static runtime's symbols stay private, as other libraries bring runtimes of their own.
         link = [*compiler, "-shared", "-Wl,--exclude-libs,ALL"]
         module = self.run_ninja(

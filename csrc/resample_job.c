@@ -26,9 +26,9 @@ bool parse_fill(PyObject *object, const char *name, gimg_resample_job *job) {
 // For each output, as if every axis were interpolated.
 static double cpu_nanoseconds(const gimg_resample_job *job, const gimg_shape *shape) {
     const int taps = job->interpolation == GIMG_KEYS ? 4 : (int)job->interpolation + 1;
-    double sum = 1, per_axis = 4;
+    double sum = 0.27, per_axis = 0.7;
     if (job->prefilter && taps > 2 && job->interpolation != GIMG_KEYS)
-        per_axis += 4 * (double)gimg_count(&job->shape) / fmax((double)gimg_count(shape), 1);
+        per_axis += 1.5 * (double)gimg_count(&job->shape) / fmax((double)gimg_count(shape), 1);
     for (int axis = 0; axis < job->shape.ndim; axis++)
         sum *= job->apart[axis] ? 1 : taps;
     return sum + per_axis * job->shape.ndim;

@@ -30,7 +30,7 @@ static PyObject *spline_filter(PyObject *module, PyObject *args) {
                                  .out = &out,
                                  .dtype = job.out_dtype,
                                  .shape = job.shape,
-                                 .cpu_nanoseconds = 2 + 3 * (job.axis < 0 ? job.shape.ndim : 1)});
+                                 .cpu_nanoseconds = 0.5 + (job.axis < 0 ? job.shape.ndim : 1)});
     }
     view_close(&in);
     view_close(&out);

@@ -210,7 +210,7 @@ static PyObject *run_projector(gimg_projector_job job, const turns *turn, const 
                             .out = add_to,
                             .dtype = job.out_dtype,
                             .shape = shape,
-                            .cpu_nanoseconds = terms * (job.interpolation == GIMG_KEYS ? 30 : 10)});
+                            .cpu_nanoseconds = terms * (job.interpolation == GIMG_KEYS ? 5 : 2)});
 }
 
 static PyObject *project(PyObject *module, PyObject *args, PyObject *kwargs) {

@@ -56,14 +56,18 @@ GIMG_INLINE double resample_coordinate(gimg_scale along, double index) {
 GIMG_INLINE double resample_fold(const resample_setup *setup, double at, double size) {
     const gimg_border border = setup->border;
     if (border == GIMG_BORDER_CONSTANT || border == GIMG_BORDER_NEAREST)
-        return fmin(fmax(at, -1.0 * RESAMPLE_MAX_TAPS), size + RESAMPLE_MAX_TAPS);
+        return at < -RESAMPLE_MAX_TAPS         ? -RESAMPLE_MAX_TAPS
+               : at > size + RESAMPLE_MAX_TAPS ? size + RESAMPLE_MAX_TAPS
+                                               : at;
     if (size == 1)
         return 0;
     const double repeat = border == GIMG_BORDER_REFLECT;
     const double period = setup->wraps_beyond          ? size - 1
                           : border == GIMG_BORDER_WRAP ? size
                                                        : 2 * (size - 1 + repeat);
-    const double phase = fabs(at) < period ? at : fmod(at, period);
+    const double phase = fabs(at) < period       ? at
+                         : fabs(at) < 2 * period ? at - copysign(period, at)
+                                                 : fmod(at, period);
     if (setup->wraps_beyond)
         return at < 0 ? phase + period : phase;
     if (border == GIMG_BORDER_WRAP)
@@ -84,12 +88,12 @@ typedef struct {
 
 #define RESAMPLE_NEGLIGIBLE 0x1p-100
 
-// Where a sample of the axis lies in memory. One that is not held is never needed, unless listed
-// coordinates have changed since their survey; even then the offset is safe.
-GIMG_INLINE int64_t resample_offset(const resample_axis *axis, int64_t index) {
+// Where a sample of the axis lies among those held. One that is not held is never needed, unless
+// listed coordinates have changed since their survey; even then the place is safe.
+GIMG_INLINE int64_t resample_place(const resample_axis *axis, int64_t index) {
     index -= axis->first;
     index += index < 0 ? axis->size : index >= axis->size ? -axis->size : 0;
-    return index < axis->held ? index * axis->stride : 0;
+    return index < axis->held ? index : 0;
 }
 
 // Takes a padded coordinate. False if the output is the fill.
@@ -111,7 +115,7 @@ GIMG_RARELY bool resample_find_taps(const resample_setup *setup, const resample_
     for (int tap = 0; tap < taps; tap++) {
         const int64_t index = gimg_fold(first + tap, axis->size, setup->border);
         const double weight = found->weight[tap];
-        found->offset[tap] = resample_offset(axis, index);
+        found->offset[tap] = resample_place(axis, index) * axis->stride;
         if (index == GIMG_OUTSIDE) {
             if (weight != 0 && !setup->fill_is_finite)
                 return false;

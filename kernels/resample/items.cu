@@ -19,7 +19,7 @@ struct Arguments {
     gimg_divider by_rows;      // of a matrix
 };
 
-template <int SLOTS, int TAPS>
+template <int TRACKS, int TAPS>
 __global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments arguments) {
     const int lanes = 1 << arguments.lane_bits;
     int row_group = int(blockIdx.x);
@@ -36,19 +36,19 @@ __global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments ar
         if (layouts[matrix].box_size > 0)
             return;
     }
-    constexpr int ROOM = SLOTS < RESAMPLE_MANY_SLOTS ? SLOTS : int(GIMG_MAX_AXES);
+    constexpr int ROOM = TRACKS < RESAMPLE_MANY_TRACKS ? TRACKS : int(GIMG_MAX_AXES);
     resample_taps found[ROOM] = {};
     gimg_scale along[ROOM] = {};
-    resample_along_row(&arguments.rows, SLOTS, TAPS, found, along, row, start + lane,
+    resample_along_row(&arguments.rows, TRACKS, TAPS, found, along, row, start + lane,
                        (left + lanes - 1) >> arguments.lane_bits, lanes);
 }
 
 template <int TAPS>
-auto kernel_for(int slots) {
-    return slots == 1   ? resample_items<1, TAPS>
-           : slots == 2 ? resample_items<2, TAPS>
-           : slots == 3 ? resample_items<3, TAPS>
-                        : resample_items<RESAMPLE_MANY_SLOTS, TAPS>;
+auto kernel_for(int tracks) {
+    return tracks == 1   ? resample_items<1, TAPS>
+           : tracks == 2 ? resample_items<2, TAPS>
+           : tracks == 3 ? resample_items<3, TAPS>
+                         : resample_items<RESAMPLE_MANY_TRACKS, TAPS>;
 }
 
 } // namespace
@@ -74,7 +74,7 @@ gimg_status resample_remaining_items(const resample_task *task, gimg_stream stre
     arguments.by_stretches = gimg_make_divider(stretches);
     constexpr decltype(&kernel_for<1>) choosers[] = {kernel_for<1>, kernel_for<2>, kernel_for<3>,
                                                      kernel_for<4>, kernel_for<5>, kernel_for<6>};
-    return launch(choosers[arguments.rows.slots[0].axis.taps - 1](arguments.rows.count),
+    return launch(choosers[arguments.rows.tracks[0].axis.taps - 1](arguments.rows.count),
                   {stretches * gimg_ceil_div(row_count, THREADS >> bits), THREADS, 0}, stream,
                   arguments);
 }

@@ -3,16 +3,12 @@
 // every choice made per output would show, and a GPU needs several outputs' loads in flight.
 #pragma once
 
-#include "resample/slots.h"
+#include "resample/tracks.h"
 
-#ifdef __CUDA_ARCH__
 enum { RESAMPLE_PLAIN_LOADS = 16, RESAMPLE_PLAIN_BATCH = 4 };
-#else
-enum { RESAMPLE_PLAIN_LOADS = 8, RESAMPLE_PLAIN_BATCH = 1 };
-#endif
 
 GIMG_INLINE void resample_plain_coordinates(const resample_rows *rows, const resample_run *run,
-                                            const gimg_scale along[], int slots, int batch,
+                                            const gimg_scale along[], int tracks, int batch,
                                             int done, double at[][3]) {
     const resample_task *task = &rows->task;
 #define RESAMPLE_SET_ALL(coordinate)                                                               \
@@ -20,40 +16,54 @@ GIMG_INLINE void resample_plain_coordinates(const resample_rows *rows, const res
     for (int i = 0; i < batch; i++) {                                                              \
         const int ahead = (done + i < run->count ? done + i : done) * run->step;                   \
         GIMG_UNROLL                                                                                \
-        for (int slot = 0; slot < slots; slot++)                                                   \
-            at[i][slot] = (coordinate);                                                            \
+        for (int track = 0; track < tracks; track++)                                               \
+            at[i][track] = (coordinate);                                                           \
     }
     if (task->setup.map != GIMG_MAP_COORDINATES) {
-        RESAMPLE_SET_ALL(resample_run_coordinate(run, along[slot], ahead))
+        RESAMPLE_SET_ALL(resample_run_coordinate(run, along[track], ahead))
     } else if (task->setup.operand_dtype == GIMG_FLOAT32) {
         RESAMPLE_SET_ALL(
-            ((const float *)task->operand + resample_list_start(rows, run, slot))[ahead])
+            ((const float *)task->operand + resample_list_start(rows, run, track))[ahead])
     } else {
         RESAMPLE_SET_ALL(
-            ((const double *)task->operand + resample_list_start(rows, run, slot))[ahead])
+            ((const double *)task->operand + resample_list_start(rows, run, track))[ahead])
     }
 #undef RESAMPLE_SET_ALL
+    // Tiles do not take SciPy's "wrap", so its next periods are made plain here.
+    if (!task->setup.wraps_beyond)
+        return;
+    GIMG_UNROLL
+    for (int track = 0; track < tracks; track++) {
+        const double period = (double)(rows->tracks[track].axis.size - 1);
+        GIMG_UNROLL
+        for (int i = 0; i < batch; i++) {
+            const double own = at[i][track];
+            at[i][track] = own < 0 && own > -period           ? own + period
+                           : own > period && own < 2 * period ? own - period
+                                                              : own;
+        }
+    }
 }
 
 // Sets the bits of one output. False if that is left to the general code.
-GIMG_INLINE bool resample_plain_output(const resample_rows *rows, const char *origin, int slots,
+GIMG_INLINE bool resample_plain_output(const resample_rows *rows, const char *origin, int tracks,
                                        int taps, gimg_dtype dtype, const double at[],
                                        uint64_t *bits) {
     const int size = gimg_item_size(dtype);
     bool inner = true, whole = false;
     GIMG_UNROLL
-    for (int slot = 0; slot < slots; slot++)
-        inner &=
-            (at[slot] >= rows->slots[slot].inner_low) & (at[slot] <= rows->slots[slot].inner_high);
+    for (int track = 0; track < tracks; track++)
+        inner &= (at[track] >= rows->tracks[track].inner_low) &
+                 (at[track] <= rows->tracks[track].inner_high);
     // Other outputs read the first samples, as a branch would keep loads from overlapping.
     double fraction[3];
     uint32_t offset = inner ? rows->plain_bias : 0;
     GIMG_UNROLL
-    for (int slot = 0; slot < slots; slot++) {
-        const int cell = (int)(!inner ? 0 : taps == 1 ? at[slot] + 0.5 : at[slot]);
-        fraction[slot] = at[slot] - cell;
-        whole |= fraction[slot] == 0;
-        offset += (uint32_t)cell * (uint32_t)rows->slots[slot].axis.stride;
+    for (int track = 0; track < tracks; track++) {
+        const int cell = (int)(!inner ? 0 : taps == 1 ? at[track] + 0.5 : at[track]);
+        fraction[track] = at[track] - cell;
+        whole |= fraction[track] == 0;
+        offset += (uint32_t)cell * (uint32_t)rows->tracks[track].axis.stride;
     }
     if (taps == 1) {
         *bits = gimg_load_bits(origin + offset, 0, size);
@@ -61,19 +71,19 @@ GIMG_INLINE bool resample_plain_output(const resample_rows *rows, const char *or
     }
     double values[8];
     GIMG_UNROLL
-    for (int corner = 0; corner < 1 << slots; corner++) {
+    for (int corner = 0; corner < 1 << tracks; corner++) {
         const char *sample = origin + offset;
         GIMG_UNROLL
-        for (int slot = 0; slot < slots; slot++)
-            sample += corner >> slot & 1 ? rows->slots[slot].axis.stride : 0;
+        for (int track = 0; track < tracks; track++)
+            sample += corner >> track & 1 ? rows->tracks[track].axis.stride : 0;
         values[corner] = gimg_load(sample, 0, dtype);
     }
     GIMG_UNROLL
-    for (int slot = 0; slot < slots; slot++) {
+    for (int track = 0; track < tracks; track++) {
         GIMG_UNROLL
-        for (int pair = 0; pair < 1 << slots; pair += 2 << slot)
-            values[pair] =
-                (1 - fraction[slot]) * values[pair] + fraction[slot] * values[pair + (1 << slot)];
+        for (int pair = 0; pair < 1 << tracks; pair += 2 << track)
+            values[pair] = (1 - fraction[track]) * values[pair] +
+                           fraction[track] * values[pair + (1 << track)];
     }
     *bits = gimg_encode(values[0], dtype);
     // A NaN may have come through a tap of weight zero.
@@ -81,12 +91,12 @@ GIMG_INLINE bool resample_plain_output(const resample_rows *rows, const char *or
 }
 
 GIMG_INLINE uint64_t resample_plainly_as(const resample_rows *rows, const resample_run *run,
-                                         const gimg_scale along[], int slots, int taps,
+                                         const gimg_scale along[], int tracks, int taps,
                                          gimg_dtype dtype) {
     const resample_setup *setup = &rows->task.setup;
     const int size = gimg_item_size(dtype);
     const int batch =
-        (int)gimg_min(RESAMPLE_PLAIN_BATCH, RESAMPLE_PLAIN_LOADS >> (taps - 1) * slots);
+        (int)gimg_min(RESAMPLE_PLAIN_BATCH, RESAMPLE_PLAIN_LOADS >> (taps - 1) * tracks);
     char *out = (char *)rows->task.out + run->output * size;
     uint64_t left = 0;
     GIMG_ROLL
@@ -94,11 +104,11 @@ GIMG_INLINE uint64_t resample_plainly_as(const resample_rows *rows, const resamp
         double at[RESAMPLE_PLAIN_BATCH][3];
         uint64_t bits[RESAMPLE_PLAIN_BATCH];
         bool known[RESAMPLE_PLAIN_BATCH];
-        resample_plain_coordinates(rows, run, along, slots, batch, done, at);
+        resample_plain_coordinates(rows, run, along, tracks, batch, done, at);
         GIMG_UNROLL
         for (int i = 0; i < batch; i++)
             known[i] =
-                resample_plain_output(rows, run->origin, slots, taps, dtype, at[i], &bits[i]);
+                resample_plain_output(rows, run->origin, tracks, taps, dtype, at[i], &bits[i]);
         GIMG_UNROLL
         for (int i = 0; i < batch; i++) {
             if (done + i >= run->count)
@@ -106,8 +116,9 @@ GIMG_INLINE uint64_t resample_plainly_as(const resample_rows *rows, const resamp
             if (!known[i]) {
                 bool is_fill = false;
                 GIMG_UNROLL
-                for (int slot = 0; slot < slots; slot++)
-                    is_fill |= resample_is_surely_fill(setup, &rows->slots[slot].axis, at[i][slot]);
+                for (int track = 0; track < tracks; track++)
+                    is_fill |=
+                        resample_is_surely_fill(setup, &rows->tracks[track].axis, at[i][track]);
                 left |= (uint64_t)!is_fill << (done + i);
                 bits[i] = setup->fill_item.words[0];
             }
@@ -119,13 +130,13 @@ GIMG_INLINE uint64_t resample_plainly_as(const resample_rows *rows, const resamp
 
 // Returns a bit for each output of the run that is still to do.
 GIMG_INLINE uint64_t resample_plainly(const resample_rows *rows, const resample_run *run,
-                                      const gimg_scale along[], int slots, int taps) {
+                                      const gimg_scale along[], int tracks, int taps) {
 #define RESAMPLE_CASE(dtype)                                                                       \
     if (rows->plain_dtype == (dtype))                                                              \
-    return resample_plainly_as(rows, run, along, slots, taps, dtype)
+    return resample_plainly_as(rows, run, along, tracks, taps, dtype)
     RESAMPLE_CASE(GIMG_FLOAT32);
     RESAMPLE_CASE(GIMG_FLOAT64);
-    if (slots > 1) {
+    if (tracks > 1) {
         RESAMPLE_CASE(GIMG_UINT8);
         RESAMPLE_CASE(GIMG_UINT16);
         RESAMPLE_CASE(GIMG_INT32);

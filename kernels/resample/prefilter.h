@@ -6,6 +6,7 @@
 
 #include "common/border.h"
 #include "common/divider.h"
+#include "common/isa.h"
 #include "common/items.h"
 
 enum { PREFILTER_PADDING = 12 }; // SciPy's, for the modes that have no boundary of their own
@@ -90,6 +91,12 @@ GIMG_EXTERN gimg_status prefilter_copy(const prefilter_setup *setup, const void 
                                        gimg_stream stream);
 GIMG_EXTERN gimg_status prefilter_short_axis(const prefilter_setup *setup, int axis, void *data,
                                              gimg_stream stream);
+
+// Filters one line or a bundle of them in place, with room for them in double.
+enum { PREFILTER_BUNDLE = 16 };
+GIMG_SIMD_DECLARE(void, prefilter_lines,
+                  (const prefilter_setup *setup, const prefilter_axis *axis, void *data,
+                   int64_t first_line, bool is_bundle, double *room));
 
 // Instead of an index into the input: a sample of the padding, or a real one's imaginary part.
 enum { PREFILTER_FILL = -1, PREFILTER_ZERO = -2 };

@@ -1,5 +1,5 @@
-// Projection and backprojection in double, term by term. This defines the result: the CPU uses it
-// throughout, and the kernels for any sum that comes out infinite or NaN.
+// Projection and backprojection in double, term by term. This defines the result, and the kernels
+// use it for any sum that comes out infinite or NaN.
 #pragma once
 
 #include "resample/exact.h"
@@ -29,13 +29,6 @@ static inline projector_task projector_make_task(const void *setup, const gimg_b
                            buffers->out, (const gimg_rotation *)buffers->table};
     return task;
 }
-
-// Kernels come here so rarely that only their registers matter.
-#ifdef __CUDA_ARCH__
-#define PROJECTOR_KEEP_LOOP _Pragma("unroll 1")
-#else
-#define PROJECTOR_KEEP_LOOP
-#endif
 
 // Rounds as resampling does, so that both break a tie alike.
 GIMG_INLINE double projector_coordinate(const double map[3], double row, double column) {
@@ -83,10 +76,10 @@ GIMG_INLINE double projector_term(const projector_task *task, gimg_interpolation
         projector_find_taps(interpolation, projector_coordinate(rotation->x, i, j));
     const int taps = resample_tap_count(interpolation);
     double sum = 0;
-    PROJECTOR_KEEP_LOOP
+    GIMG_ROLL
     for (int down = 0; down < taps; down++) {
         const int64_t first = (start + (job->backward ? 0 : y.first + down)) * width + x.first;
-        PROJECTOR_KEEP_LOOP
+        GIMG_ROLL
         for (int across = 0; across < taps; across++) {
             const double weight =
                 projector_weight(&y, down, height) * projector_weight(&x, across, width);

@@ -1,14 +1,15 @@
-// Resampling along a row of outputs, in double. The taps are summed separably, with no test on any.
+// Resampling along a row of outputs on a GPU, in double. The taps are summed separably, with no
+// test on any.
 #pragma once
 
 #include "resample/plain.h"
 
 // resample_find_taps, in line for a constant number of taps where they all lie inside.
-GIMG_INLINE bool resample_find_slot_taps(const resample_setup *setup, const resample_slot *slot,
-                                         double at, int taps, resample_taps *found) {
-    const resample_axis *axis = &slot->axis;
+GIMG_INLINE bool resample_find_track_taps(const resample_setup *setup, const resample_track *track,
+                                          double at, int taps, resample_taps *found) {
+    const resample_axis *axis = &track->axis;
     at += axis->pad;
-    if (!(at >= slot->inner_low && at <= slot->inner_high)) {
+    if (!(at >= track->inner_low && at <= track->inner_high)) {
         resample_taps edge; // its address is taken, so it cannot be in registers
         if (resample_is_surely_fill(setup, axis, at) || !resample_find_taps(setup, axis, at, &edge))
             return false;
@@ -30,7 +31,7 @@ GIMG_INLINE bool resample_find_slot_taps(const resample_setup *setup, const resa
     else
         resample_weights((gimg_interpolation)(taps - 1), fraction, found->weight);
     found->inside = 1;
-    found->offset[0] = cell * axis->stride + slot->bias;
+    found->offset[0] = cell * axis->stride + track->bias;
     GIMG_UNROLL
     for (int tap = 1; tap < taps; tap++)
         found->offset[tap] = found->offset[tap - 1] + axis->stride;
@@ -56,11 +57,11 @@ GIMG_INLINE double resample_sum_line(const char *origin, const resample_taps *fo
 }
 
 GIMG_INLINE double resample_sum_plane(const resample_rows *rows, const char *origin,
-                                      const resample_taps found[], int slots, int taps,
+                                      const resample_taps found[], int tracks, int taps,
                                       gimg_dtype dtype) {
-    if (slots == 1)
+    if (tracks == 1)
         return resample_sum_line(origin, found, taps, dtype);
-    if (rows->slots[1].axis.taps == 1)
+    if (rows->tracks[1].axis.taps == 1)
         return resample_sum_line(origin + found[1].offset[0], found, taps, dtype);
     double sum =
         found[1].weight[0] * resample_sum_line(origin + found[1].offset[0], found, taps, dtype);
@@ -72,10 +73,10 @@ GIMG_INLINE double resample_sum_plane(const resample_rows *rows, const char *ori
 }
 
 GIMG_INLINE double resample_sum_as(const resample_rows *rows, const char *origin,
-                                   const resample_taps found[], int slots, int taps,
+                                   const resample_taps found[], int tracks, int taps,
                                    gimg_dtype dtype) {
-    if (slots <= 2)
-        return resample_sum_plane(rows, origin, found, slots, taps, dtype);
+    if (tracks <= 2)
+        return resample_sum_plane(rows, origin, found, tracks, taps, dtype);
     double sum = 0;
     GIMG_ROLL
     for (int plane = 0; plane < rows->planes; plane++) {
@@ -84,26 +85,26 @@ GIMG_INLINE double resample_sum_as(const resample_rows *rows, const char *origin
         // A GPU cannot index its registers, so it selects.
         GIMG_UNROLL
         for (int tap = 1; tap < taps; tap++) {
-            const bool chosen = tap == (slots == 3 ? plane : plane % taps);
+            const bool chosen = tap == (tracks == 3 ? plane : plane % taps);
             offset = chosen ? found[2].offset[tap] : offset;
             weight = chosen ? found[2].weight[tap] : weight;
         }
         GIMG_ROLL
-        for (int slot = 3, rest = plane / taps; slots > 3 && slot < rows->count;
-             slot++, rest /= taps) {
-            offset += found[slot].offset[rest % taps];
-            weight *= found[slot].weight[rest % taps];
+        for (int track = 3, rest = plane / taps; tracks > 3 && track < rows->count;
+             track++, rest /= taps) {
+            offset += found[track].offset[rest % taps];
+            weight *= found[track].weight[rest % taps];
         }
-        sum += weight * resample_sum_plane(rows, origin + offset, found, slots, taps, dtype);
+        sum += weight * resample_sum_plane(rows, origin + offset, found, tracks, taps, dtype);
     }
     return sum;
 }
 
 // The weighted sum of one part of the samples, real or imaginary.
 GIMG_INLINE double resample_sum(const resample_rows *rows, const char *origin,
-                                const resample_taps found[], int slots, int taps,
+                                const resample_taps found[], int tracks, int taps,
                                 gimg_dtype dtype) {
-#define RESAMPLE_SUM_AS(constant) resample_sum_as(rows, origin, found, slots, taps, constant)
+#define RESAMPLE_SUM_AS(constant) resample_sum_as(rows, origin, found, tracks, taps, constant)
     if (dtype == GIMG_FLOAT32)
         return RESAMPLE_SUM_AS(GIMG_FLOAT32);
     if (dtype == GIMG_FLOAT64 || (taps != 2 && taps != 4)) // only splines have such taps
@@ -131,10 +132,10 @@ GIMG_INLINE double resample_sum(const resample_rows *rows, const char *origin,
 #undef RESAMPLE_SUM_AS
 }
 
-// A loop over the slots, whose arrays stay in registers if `slots` is below RESAMPLE_MANY_SLOTS.
-#define RESAMPLE_FOR_SLOTS(slot)                                                                   \
+// A loop over the tracks, whose arrays stay in registers if `tracks` is below RESAMPLE_MANY_TRACKS.
+#define RESAMPLE_FOR_TRACKS(track)                                                                 \
     GIMG_UNROLL                                                                                    \
-    for (int slot = 0; slot < (slots < RESAMPLE_MANY_SLOTS ? slots : rows->count); slot++)
+    for (int track = 0; track < (tracks < RESAMPLE_MANY_TRACKS ? tracks : rows->count); track++)
 
 GIMG_INLINE double resample_load(const void *array, int64_t index, gimg_dtype dtype) {
     return dtype == GIMG_FLOAT32   ? gimg_load(array, index, GIMG_FLOAT32)
@@ -153,16 +154,16 @@ GIMG_INLINE void resample_store(void *array, int64_t index, gimg_dtype dtype, do
 
 // Stores all channels of an output whose taps are found.
 GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
-                                 const resample_taps found[], int slots, int taps, bool is_fill,
+                                 const resample_taps found[], int tracks, int taps, bool is_fill,
                                  int64_t output) {
     const resample_task *task = &rows->task;
     const resample_setup *setup = &task->setup;
     double inside = 1;
-    RESAMPLE_FOR_SLOTS (slot) {
+    RESAMPLE_FOR_TRACKS (track) {
         if (taps == 1)
-            origin += found[slot].offset[0];
+            origin += found[track].offset[0];
         else
-            inside *= found[slot].inside;
+            inside *= found[track].inside;
     }
     if (is_fill || (taps == 1 && resample_only_copies(setup))) {
         GIMG_ROLL
@@ -182,7 +183,7 @@ GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
         double sum = 0;
         if (part < rows->in_parts) {
             sum = taps == 1 ? resample_load(origin, 0, rows->in_part)
-                            : resample_sum(rows, origin, found, slots, taps, rows->in_part);
+                            : resample_sum(rows, origin, found, tracks, taps, rows->in_part);
             origin += rows->part_size;
         }
         resample_store(task->out, output * numbers + number, rows->out_part,
@@ -190,9 +191,9 @@ GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
     } while (++number < numbers);
 }
 
-// Does `count` outputs of a row, from `begin` on at intervals of `step`. `slots` and `taps` are
-// constants. `found` and `along` have room for all slots, and `found` starts zeroed.
-GIMG_INLINE void resample_along_row(const resample_rows *rows, int slots, int taps,
+// Does `count` outputs of a row, from `begin` on at intervals of `step`. `tracks` and `taps` are
+// constants. `found` and `along` have room for all tracks, and `found` starts zeroed.
+GIMG_INLINE void resample_along_row(const resample_rows *rows, int tracks, int taps,
                                     resample_taps found[], gimg_scale along[], int64_t row,
                                     int64_t begin, int count, int step) {
     const resample_task *task = &rows->task;
@@ -206,44 +207,44 @@ GIMG_INLINE void resample_along_row(const resample_rows *rows, int slots, int ta
     unsigned in_fill = 0; // a bit for each axis
     GIMG_ROLL
     for (int other = rows->count; other < setup->ndim; other++) {
-        const resample_slot *slot = &rows->slots[other];
-        const double at = resample_map_row(task, slot->index, row).after;
-        if (resample_find_slot_taps(setup, slot, at, 1, found))
+        const resample_track *track = &rows->tracks[other];
+        const double at = resample_map_row(task, track->index, row).after;
+        if (resample_find_track_taps(setup, track, at, 1, found))
             run.origin += found->offset[0];
         else
             in_fill |= 1U << other;
     }
 
     const bool listed = setup->map == GIMG_MAP_COORDINATES;
-    RESAMPLE_FOR_SLOTS (slot) {
+    RESAMPLE_FOR_TRACKS (track) {
         if (!listed) {
-            along[slot] = resample_map_row(task, rows->slots[slot].index, row);
-            run.before += along[slot].before; // if one has it, no other varies
+            along[track] = resample_map_row(task, rows->tracks[track].index, row);
+            run.before += along[track].before; // if one has it, no other varies
         }
     }
-    uint64_t left = taps <= 2 && slots < RESAMPLE_MANY_SLOTS && !in_fill
-                        ? resample_plainly(rows, &run, along, slots, taps)
+    uint64_t left = taps <= 2 && tracks < RESAMPLE_MANY_TRACKS && !in_fill
+                        ? resample_plainly(rows, &run, along, tracks, taps)
                         : resample_whole_run(&run);
     bool is_first = true;
     GIMG_ROLL
     for (int ahead = 0; left; left >>= 1, ahead += step) {
         if (!(left & 1))
             continue;
-        RESAMPLE_FOR_SLOTS (slot) {
-            const resample_slot *each = &rows->slots[slot];
+        RESAMPLE_FOR_TRACKS (track) {
+            const resample_track *each = &rows->tracks[track];
             if (!is_first && !each->varies)
                 continue;
-            const double at =
-                listed ? resample_load(task->operand, resample_list_start(rows, &run, slot) + ahead,
-                                       setup->operand_dtype)
-                       : resample_run_coordinate(&run, along[slot], ahead);
+            const double at = listed ? resample_load(task->operand,
+                                                     resample_list_start(rows, &run, track) + ahead,
+                                                     setup->operand_dtype)
+                                     : resample_run_coordinate(&run, along[track], ahead);
             const bool has_taps =
-                taps > 1 && slot > 0 && each->axis.taps == 1
-                    ? resample_find_slot_taps(setup, each, at, 1, &found[slot])
-                    : resample_find_slot_taps(setup, each, at, taps, &found[slot]);
-            in_fill = has_taps ? in_fill & ~(1U << slot) : in_fill | 1U << slot;
+                taps > 1 && track > 0 && each->axis.taps == 1
+                    ? resample_find_track_taps(setup, each, at, 1, &found[track])
+                    : resample_find_track_taps(setup, each, at, taps, &found[track]);
+            in_fill = has_taps ? in_fill & ~(1U << track) : in_fill | 1U << track;
         }
         is_first = false;
-        resample_finish(rows, run.origin, found, slots, taps, in_fill != 0, run.output + ahead);
+        resample_finish(rows, run.origin, found, tracks, taps, in_fill != 0, run.output + ahead);
     }
 }

@@ -14,11 +14,6 @@ GIMG_INLINE bool resample_is_short_binary(double value) {
     return value * 0x1p20 == rint(value * 0x1p20);
 }
 
-GIMG_INLINE int resample_tile_side(const resample_setup *setup, int i) {
-    const int axis = setup->tiling.out_axes[i];
-    return axis < 0 ? 1 : (int)gimg_min(1 << setup->tiling.bits[i], setup->out_shape.size[axis]);
-}
-
 // Returns the most samples that a box has on the slot, or 0 if its coordinates are too large.
 GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix, int index,
                                       resample_layout *layout) {
@@ -54,7 +49,7 @@ GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix,
             origin[columns - column] *= 1 << tiling->bits[i];
             slot->steps[i] = resample_fixed(entry);
             *(entry < 0 ? &slot->below : &slot->above) +=
-                slot->steps[i] * (resample_tile_side(setup, i) - 1);
+                slot->steps[i] * (resample_tile_side(tiling, &setup->out_shape, i) - 1);
         }
     }
     slot->taps = is_live ? axis.taps : 1;
@@ -66,14 +61,13 @@ GIMG_RARELY int resample_lay_out_slot(const resample_task *task, int64_t matrix,
     slot->axis_size = (int)axis.held;
     slot->doubt = is_exact || !is_live ? 0 : RESAMPLE_DOUBT;
 
-    const int side =
-        (int)((slot->above - slot->below + 2 * RESAMPLE_DOUBT) >> 32) + slot->taps + is_live;
+    const int side = resample_box_side(
+        (int)((slot->above - slot->below + 2 * RESAMPLE_DOUBT) >> 32), slot->taps, is_live);
     if (index != tiling->loaded[2])
         return side;
-    // Adjacent items are loaded in aligned fours.
     const int skew =
         is_live || moves ? 3 : (int)((resample_fixed(origin[0]) + slot->below) >> 32) & 3;
-    return (side + skew + 3) & -4;
+    return resample_side_in_quads(side, skew);
 }
 
 // A warp reads along a slanted line. With each pitch one off a multiple of the 32 banks, and its
@@ -96,7 +90,8 @@ GIMG_INLINE void resample_find_bounds(const resample_setup *setup, resample_layo
         margins[axis] = 0.5F * (float)(slot->taps + (axis == 2 ? 3 : 0));
         for (int i = 0; i < 3; i++)
             edges[i][axis] =
-                (float)(slot->steps[i] * (resample_tile_side(setup, i) - 1)) * 0x1p-33F;
+                (float)(slot->steps[i] * (resample_tile_side(tiling, &setup->out_shape, i) - 1)) *
+                0x1p-33F;
     }
     GIMG_ROLL
     for (int face = 0; face < 3; face++) {

@@ -23,13 +23,8 @@ typedef struct {
 // How far a tile's coordinates differ on an axis. A matrix on the device is taken for any rotation.
 static double span_of(const tile_search *search, const resample_tiling *tiling, int axis) {
     double reach[3], most = 0;
-    for (int i = 0; i < 3; i++) {
-        const int out_axis = tiling->out_axes[i];
-        reach[i] = out_axis < 0 ? 0
-                                : (double)gimg_min(1 << tiling->bits[i],
-                                                   search->setup->out_shape.size[out_axis]) -
-                                      1;
-    }
+    for (int i = 0; i < 3; i++)
+        reach[i] = resample_tile_side(tiling, &search->setup->out_shape, i) - 1;
     if (search->matrices == 0)
         return sqrt(reach[0] * reach[0] + reach[1] * reach[1] + reach[2] * reach[2]);
     for (int matrix = 0; matrix < search->matrices; matrix++) {
@@ -64,10 +59,10 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
             if (slot == 0 || !(span < 1000))
                 return INFINITY;
             tiling->slot_axes[--slot] = axis;
-            sides[slot] = (int)(span + 1e-3) + (live ? taps + 1 : 1);
+            sides[slot] = resample_box_side((int)(span + 1e-3), taps, live);
             if (axis == last)
-                sides[slot] = (int)gimg_round_up(
-                    sides[slot] + (live || setup->axes[axis].held > sides[slot] ? 3 : 0), 4);
+                sides[slot] = resample_side_in_quads(
+                    sides[slot], live || setup->axes[axis].held > sides[slot] ? 3 : 0);
             tiling->loaded[2] = axis == last ? slot : tiling->loaded[2];
         }
     }
@@ -82,9 +77,10 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
     // Room that costs no block lets a tile pad its rows against bank conflicts, and serves the
     // matrices that were not sampled.
     const int64_t roomy = (int64_t)sides[0] * (sides[1] * ((sides[2] - 1) | 31) + 63) * 9 / 8;
-    tiling->capacity = (int)gimg_min((SHARED_BYTES / blocks_at_once(size) - MAPPING_BYTES) / 4,
+    const int blocks = blocks_at_once(size);
+    tiling->capacity = (int)gimg_min((SHARED_BYTES / blocks - MAPPING_BYTES) / 4,
                                      gimg_min(roomy, search->most_capacity));
-    tiling->thread_bits = RESAMPLE_THREAD_BITS + (blocks_at_once(size) <= 2);
+    tiling->thread_bits = RESAMPLE_THREAD_BITS + (blocks <= 2);
     return STAGING * sides[0] * sides[1] * sides[2];
 }
 

@@ -33,6 +33,24 @@ typedef struct {
     float fill, lowest, highest; // the last two: of an integer out_dtype
 } resample_tiling;
 
+// Within the output.
+GIMG_INLINE int resample_tile_side(const resample_tiling *tiling, const gimg_shape *out_shape,
+                                   int i) {
+    const int axis = tiling->out_axes[i];
+    return axis < 0 ? 1 : (int)gimg_min(1 << tiling->bits[i], out_shape->size[axis]);
+}
+
+// The most samples that a box has on a slot, if a tile's coordinates differ by less than `span`
+// + 1.
+GIMG_INLINE int resample_box_side(int span, int taps, bool is_live) {
+    return span + (is_live ? taps + 1 : 1);
+}
+
+// Adjacent items are loaded in aligned fours, of which the first may begin `skew` items early.
+GIMG_INLINE int resample_side_in_quads(int side, int skew) {
+    return (side + skew + 3) & -4;
+}
+
 // Coordinates are in 32.32 fixed point. Below the limit, they differ from SciPy's doubles by less
 // than the doubt.
 #define RESAMPLE_ONE (INT64_C(1) << 32)

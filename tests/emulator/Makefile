@@ -39,8 +39,8 @@ $(OUT)/gimg/_core.abi3.so: $(OBJECTS)
 	@mkdir -p $(@D)
 	$(CXX) -shared $(SANITIZE) $^ -o $@
 
-# With every specialisation inlined, the sanitizers would take minutes over these two.
-$(addprefix $(OUT)/objects/kernels/resample/,cpu.c.o items.cu.o): FLAGS += -DGIMG_INLINE='static inline'
+# With every specialisation inlined, the sanitizers would take minutes over this.
+$(OUT)/objects/kernels/resample/items.cu.o: FLAGS += -DGIMG_INLINE='static inline'
 
 $(OUT)/objects/%.c.o: %.c
 	@mkdir -p $(@D)

@@ -1,12 +1,12 @@
 // How the CPU back end and the general GPU kernel see a task: as rows of outputs.
 //
 // An axis that has one tap, and the same one all along a row, only moves the row's origin. The
-// others are *slots*, whose taps stay in registers if there are at most three.
+// others are *tracks*, whose taps stay in a GPU's registers if there are at most three.
 #pragma once
 
 #include "resample/exact.h"
 
-enum { RESAMPLE_MANY_SLOTS = 4 }; // from here on, the number is left to run time
+enum { RESAMPLE_MANY_TRACKS = 4 }; // from here on, the number is left to run time
 
 typedef struct {
     resample_axis axis; // with its stride in bytes, which the taps' offsets then are too
@@ -14,24 +14,25 @@ typedef struct {
     bool varies;                  // along a row
     double inner_low, inner_high; // from one to the other, no tap leaves the axis or what is held
     int64_t bias;                 // there, the offset of the first tap in cell 0
-} resample_slot;
+} resample_track;
 
 typedef struct {
     // A short last axis that maps to itself is taken out of the setup: its channels share taps.
     resample_task task;
     int channels;
     // Those with many taps come first, the innermost leading. After `count` come the other axes.
-    resample_slot slots[GIMG_MAX_AXES];
+    resample_track tracks[GIMG_MAX_AXES];
     int count;
-    int planes;                     // combinations of the taps of all slots but the first two
+    int planes;                     // combinations of the taps of all tracks but the first two
     gimg_dtype in_part, out_part;   // the dtypes of one real number
     int in_parts, parts, part_size; // real numbers in an item of each, and the bytes of in_part
     gimg_dtype plain_dtype;         // to treat the items as in plain.h, or GIMG_DTYPE_COUNT
-    uint32_t plain_bias;            // the sum of the slots'
+    uint32_t plain_bias;            // the sum of the tracks'
 } resample_rows;
 
 // Completes `rows` from its task.
 GIMG_EXTERN void resample_prepare_rows(resample_rows *rows);
+GIMG_EXTERN resample_track resample_make_track(const resample_setup *setup, int index);
 
 enum { RESAMPLE_LONGEST_RUN = 64 };
 
@@ -53,10 +54,10 @@ GIMG_INLINE double resample_run_coordinate(const resample_run *run, gimg_scale a
     return resample_coordinate(along, run->x + ahead);
 }
 
-// Where the run's coordinates for a slot start in the operand of GIMG_MAP_COORDINATES.
+// Where the run's coordinates for a track start in the operand of GIMG_MAP_COORDINATES.
 GIMG_INLINE int64_t resample_list_start(const resample_rows *rows, const resample_run *run,
-                                        int slot) {
-    return rows->slots[slot].index * rows->task.setup.outputs + run->output;
+                                        int track) {
+    return rows->tracks[track].index * rows->task.setup.outputs + run->output;
 }
 
 GIMG_INLINE bool resample_is_surely_fill(const resample_setup *setup, const resample_axis *axis,

@@ -1,4 +1,4 @@
-#include "resample/slots.h"
+#include "resample/tracks.h"
 
 static bool varies_along_rows(const resample_setup *setup, int axis) {
     const int last = setup->out_shape.ndim - 1;
@@ -38,28 +38,27 @@ static int remove_last_axis(resample_setup *setup) {
     return size;
 }
 
-static resample_slot make_slot(const resample_setup *setup, int index) {
-    resample_slot slot = {
-        .axis = setup->axes[index], .index = index, .varies = varies_along_rows(setup, index)};
-    const int taps = slot.axis.taps, before = resample_taps_before(taps);
-    const double last = (double)(gimg_min(slot.axis.first + slot.axis.held, slot.axis.size) - 1);
-    slot.axis.stride *= gimg_item_size(setup->dtype);
-    slot.bias = -(slot.axis.first + before) * slot.axis.stride;
-    slot.inner_low = (double)(gimg_max(slot.axis.first, 0) + before);
-    slot.inner_high = taps % 2 ? last - before : nextafter(last - before, -INFINITY);
-    return slot;
+resample_track resample_make_track(const resample_setup *setup, int index) {
+    resample_track track = {.axis = setup->axes[index], .index = index};
+    const int taps = track.axis.taps, before = resample_taps_before(taps);
+    const double last = (double)(gimg_min(track.axis.first + track.axis.held, track.axis.size) - 1);
+    track.axis.stride *= gimg_item_size(setup->dtype);
+    track.bias = -(track.axis.first + before) * track.axis.stride;
+    track.inner_low = (double)(gimg_max(track.axis.first, 0) + before);
+    track.inner_high = taps % 2 ? last - before : nextafter(last - before, -INFINITY);
+    return track;
 }
 
 static gimg_dtype plain_dtype(const resample_rows *rows) {
     const resample_setup *setup = &rows->task.setup;
-    const int taps = rows->slots[0].axis.taps;
+    const int taps = rows->tracks[0].axis.taps;
     bool is_plain = setup->dtype == setup->out_dtype && rows->channels == 1 &&
                     (setup->map != GIMG_MAP_COORDINATES || setup->operand_dtype >= GIMG_FLOAT32);
     double bytes = 0;
-    for (const resample_slot *slot = rows->slots; slot < rows->slots + rows->count; slot++) {
+    for (const resample_track *track = rows->tracks; track < rows->tracks + rows->count; track++) {
         is_plain &=
-            slot->axis.taps == taps && slot->axis.held >= taps && slot->axis.size <= INT32_MAX;
-        bytes += (double)slot->axis.stride * (double)(slot->axis.held - 1);
+            track->axis.taps == taps && track->axis.held >= taps && track->axis.size <= INT32_MAX;
+        bytes += (double)track->axis.stride * (double)(track->axis.held - 1);
     }
     if (!is_plain || bytes > UINT32_MAX)
         return GIMG_DTYPE_COUNT;
@@ -95,11 +94,12 @@ void resample_prepare_rows(resample_rows *rows) {
                                                           : FIXED))
                 continue;
             rows->planes *= placed >= 2 ? taps : 1;
-            rows->slots[placed++] = make_slot(setup, axis);
+            rows->tracks[placed] = resample_make_track(setup, axis);
+            rows->tracks[placed++].varies = varies_along_rows(setup, axis);
         }
     }
     rows->plain_dtype = plain_dtype(rows);
     rows->plain_bias = 0;
-    for (int slot = 0; slot < rows->count; slot++)
-        rows->plain_bias += (uint32_t)rows->slots[slot].bias;
+    for (int track = 0; track < rows->count; track++)
+        rows->plain_bias += (uint32_t)rows->tracks[track].bias;
 }

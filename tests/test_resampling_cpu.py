@@ -1,0 +1,107 @@
+"""Resampling on the CPU, with each instruction set, in rows around the length of a run."""
+
+import numpy as np
+import pytest
+
+import gimg
+import gimg.ndimage as ndi
+
+import references
+from support import DTYPES, assert_close, assert_same, noise
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+MODES = ["constant", "grid-constant", "nearest", "reflect", "mirror", "wrap", "grid-wrap"]
+each_mode = pytest.mark.parametrize("mode", MODES)
+
+
+def check(name, array, *args, **options):
+    result = getattr(ndi, name)(array, *args, **options)
+    expected = references.interpolated(name, array, *args, **options)
+    if options["order"] == 0 and array.dtype.itemsize < 8:
+        assert_same(result, expected.astype(array.dtype))
+    else:
+        assert_close(
+            result, expected, max(abs(array.astype(complex)).max(), 1), options["order"] > 1
+        )
+
+
+@each_mode
+@pytest.mark.parametrize("order", range(6))
+def test_every_order_mode_and_width(rng, mode, order):
+    for shape, out_shape in [
+        ((150,), (300,)),
+        ((40, 150), (5, 63)),
+        ((40, 150), (70, 64)),
+        ((3, 150), (9, 129)),
+        ((9, 12, 130), (10, 17, 128)),
+    ]:
+        ndim = len(shape)
+        matrix = np.eye(ndim) + rng.normal(0, 0.05, (ndim, ndim))
+        array, offset = noise(rng, shape, "float32"), rng.uniform(-4, 4, ndim)
+        check("affine_transform", array, matrix, offset, out_shape, order=order, mode=mode, cval=7)
+
+
+@each_mode
+@pytest.mark.parametrize("shape", [(2, 2), (30, 41), (5, 6, 7)])
+def test_linear_far_outside_and_on_the_edges(rng, mode, shape):
+    array, sizes = noise(rng, shape, "float64"), np.array(shape)[:, None]
+    inside = rng.uniform(0, sizes - 1, (len(shape), 256))
+    halves = rng.integers(-2, 2 * sizes + 1, inside.shape) / 2
+    far = rng.uniform(-5 * sizes, 5 * sizes, (len(shape), 300))
+    coordinates = np.hstack([inside, inside.round(), halves, far])
+    for dtype in "float32", "float64":
+        check("map_coordinates", array, coordinates.astype(dtype), order=1, mode=mode, cval=-9)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_dtype_with_frames_and_channels(rng, dtype):
+    for shape, axes in ((3, 20, 140), (1, 2)), ((20, 140, 3), (0, 1)):
+        for order, mode in (0, "constant"), (1, "grid-constant"), (3, "constant"):
+            array = noise(rng, shape, dtype)
+            if array.dtype.kind == "c":
+                array = array.take(0, 3 - sum(axes))
+            plane = {"axes": axes} if array.ndim == 3 else {}
+            check("rotate", array, 9.5, **plane, reshape=False, order=order, mode=mode, cval=1)
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_taps_of_no_weight_spread_nothing(rng, special):
+    image = noise(rng, (40, 200), "float32")
+    image[rng.random(image.shape) < 0.002] = image[-2, -2] = special
+    assert_same(ndi.affine_transform(image, [0.5, 0.5], 0, (79, 399), order=1)[::2, ::2], image)
+
+
+def test_halves_round_away_from_zero():
+    image = np.tile(np.arange(-100, 100, dtype=np.int16), (2, 1))
+    middles = np.arange(-99.5, 99)
+    expected = np.trunc(middles + np.copysign(0.5, middles)).astype(np.int16)
+    assert_same(ndi.shift(image, -0.5, order=1)[0, :-1], expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("order", [3, 5])
+def test_the_prefilter(rng, dtype, order):
+    for shape in (700,), (37, 50), (20, 3, 16):
+        array = noise(rng, shape, dtype)
+        output = "float64" if dtype == "uint8" else dtype
+        expected = references.ndimage.spline_filter(array.astype(float), order)
+        assert_close(ndi.spline_filter(array, order, output), expected, abs(expected).max(), True)
+
+
+@pytest.mark.parametrize(("interpolation", "order"), [("nearest", 0), ("linear", 1)])
+def test_the_projectors(rng, interpolation, order):
+    def rotated(image, angle):
+        matrix = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        offset = 74.5 - matrix @ (74.5, 74.5)
+        return references.interpolated(
+            "affine_transform", image, matrix, offset, order=order, mode="grid-constant"
+        )
+
+    image, angles = rng.random((150, 150)), rng.uniform(0, 6.3, 3)
+    sinogram = gimg.tomo.project(image, angles, interpolation)
+    assert_close(sinogram, np.array([rotated(image, -angle).sum(0) for angle in angles]), 150)
+    smears = (
+        rotated(np.tile(row, (150, 1)), angle) for row, angle in zip(sinogram, angles, strict=True)
+    )
+    assert_close(gimg.tomo.backproject(sinogram, angles, interpolation), sum(smears), 450)
