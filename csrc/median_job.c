@@ -11,11 +11,16 @@ const char *parse_nan_policy(PyObject *object, gimg_median_job *job) {
     return policy->name;
 }
 
+// Fitted to times with AVX-512: the lesser of a network's and a slide's.
 static double cpu_nanoseconds(const gimg_median_job *job) {
-    double taps = 1;
-    for (int axis = 0; axis < job->shape.ndim; axis++)
+    double taps = 1, longest = 1;
+    for (int axis = 0; axis < job->shape.ndim; axis++) {
         taps *= (double)job->window.extent[axis];
-    return 30 + 5 * sqrt(taps);
+        longest = fmax(longest, (double)job->window.extent[axis]);
+    }
+    const double edge = taps / longest, per_tap = edge == 1 || taps < 50 ? 0.01 : 0.022;
+    const double network = gimg_dtype_size(job->dtype) * (0.05 + per_tap * taps);
+    return fmin(network, edge == 1 ? 15 : 25 + edge * (job->footprint ? 2.5 : 0.4));
 }
 
 PyObject *run_median(gimg_median_job job, const view *in, const view *out, gimg_dtype dtype,

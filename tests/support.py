@@ -69,8 +69,10 @@ class Backend:
 
     def assert_ran(self, algorithm):
         """Checks the last call's algorithm, given as the one that a GPU should have chosen."""
-        expected = algorithm if self.on_gpu else algorithm.split("/")[0] + "/cpu"
-        assert _core._last_algorithm() == expected
+        if self.on_gpu:
+            assert _core._last_algorithm() == algorithm
+        else:
+            assert _core._last_algorithm().startswith(algorithm.split("/")[0] + "/cpu")
 
 
 def noise(rng, shape, dtype, specials=0.0):

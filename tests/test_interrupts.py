@@ -13,7 +13,8 @@ from stand_in import needs_stand_in, setting, variable
 from support import EMULATED, assert_same, interrupted, noise, signalled
 
 LONG_CALLS = {
-    "median": lambda image, out: ndimage.median_filter(image, 601, output=out),
+    "median": lambda image, out: ndimage.median_filter(image, 1801, output=out),
+    "footprint": lambda image, out: ndimage.median_filter(image, None, image[:601, :601] > 0, out),
     "minplus": lambda image, out: gimg.inf_convolution(image, image[:150, :150], out),
     "niter": lambda image, out: gimg.inf_convolution(image[:4, :4], KERNEL, out[:4, :4], 2**60),
     "top-hat": lambda image, out: ndimage.white_tophat(image, None, None, image[:150, :150], out),

@@ -14,8 +14,8 @@ from operations import median
 
 
 def ran_on_cpu(image):
-    median(image)
-    return _core._last_algorithm().endswith("/cpu")
+    gimg.ndimage.median_filter(image, 15)
+    return "/cpu" in _core._last_algorithm()
 
 
 @pytest.mark.usefixtures("gpu")

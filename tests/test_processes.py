@@ -134,4 +134,4 @@ def test_a_profiler_sees_a_range_for_each_call(tmp_path):
     command = ["cc", "-shared", "-fPIC", f"-I{headers}/include", "-xc", "-", "-o", library]
     subprocess.run(command, input=PROFILER, text=True, check=True)
     ranges = run("gimg.pad(image, 1)", NVTX_INJECTION64_PATH=str(library), GIMG_DEVICE="cpu")
-    assert ranges.splitlines() == ["gimg median/cpu", "end", "gimg pad/cpu", "end"]
+    assert ranges.splitlines() == ["gimg median/cpu_network", "end", "gimg pad/cpu", "end"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from generate_cpu import cpu_files
 from networks import Network, Point, smallest_network
 
 
@@ -120,7 +121,7 @@ def main(folder: Path) -> None:
         for source in Path(__file__).parent.glob("*.py")
     ):
         return
-    files = {f"{kernel.name}.cu": kernel_source(kernel) for kernel in KERNELS}
+    files = {f"{kernel.name}.cu": kernel_source(kernel) for kernel in KERNELS} | cpu_files()
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.iterdir():
         if stale.name not in files:

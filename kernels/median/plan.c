@@ -1,5 +1,5 @@
 #include "common/plan.h"
-#include "median/median.h"
+#include "median/cpu.h"
 
 #define NETWORK(name, ...) gimg_status median_##name(const median_setup *, const gimg_buffers *);
 #include "networks.inc"
@@ -17,11 +17,33 @@ static const network networks[] = {
 #undef NETWORK
 };
 
-enum { CPU, SORTING, SORTED_TILES, SLIDING, SLIDING_IN_SCRATCH, BISECTION, FIRST_NETWORK };
+static gimg_status run_regions(const void *setup, const gimg_buffers *buffers) {
+    return GIMG_SIMD_PICK(median_in_regions)(setup, buffers);
+}
+
+static gimg_status run_blocks(const void *setup, const gimg_buffers *buffers) {
+    return GIMG_SIMD_PICK(median_in_blocks)(setup, buffers);
+}
+
+enum {
+    CPU_NETWORK,
+    CPU_PROGRAM,
+    CPU_BOX,
+    CPU_SLIDING,
+    SORTING,
+    SORTED_TILES,
+    SLIDING,
+    SLIDING_IN_SCRATCH,
+    BISECTION,
+    FIRST_NETWORK
+};
 static gimg_status run_network(const void *any_setup, const gimg_buffers *buffers);
 
 static const gimg_algorithm algorithms[] = {
-    [CPU] = {"median/cpu", median_on_cpu},
+    [CPU_NETWORK] = {"median/cpu_network", run_blocks},
+    [CPU_PROGRAM] = {"median/cpu_program", run_blocks},
+    [CPU_BOX] = {"median/cpu_sliding_box", run_regions},
+    [CPU_SLIDING] = {"median/cpu_sliding", run_regions},
     [SORTING] = {"median/sorting", GIMG_LAUNCHER(median_by_sorting)},
     [SORTED_TILES] = {"median/sorted_tiles", GIMG_LAUNCHER(median_in_sorted_tiles)},
     [SLIDING] = {"median/sliding", GIMG_LAUNCHER(median_by_sliding)},
@@ -164,18 +186,31 @@ static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, in
     return GIMG_OK;
 }
 
+static gimg_status plan_on_cpu(median_blocks *blocks, const uint8_t *footprint, int threads,
+                               gimg_plan *plan) {
+    median_regions regions = {.setup = blocks->setup};
+    const double sliding = median_choose_regions(&regions, footprint, threads);
+    GIMG_TRY(median_plan_blocks(blocks, footprint, threads, sliding, plan));
+    if (plan->table) {
+        plan->algorithm = &algorithms[blocks->network < 0 ? CPU_PROGRAM : CPU_NETWORK];
+        return GIMG_OK;
+    }
+    _Static_assert(sizeof regions <= sizeof *blocks, "one takes the other's place");
+    plan->algorithm = &algorithms[regions.guards ? CPU_BOX : CPU_SLIDING];
+    return median_list_edges(memcpy(plan->setup, &regions, sizeof regions), footprint, plan);
+}
+
 static gimg_status plan_median(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_median_job *job = any_job;
-    median_setup *setup = gimg_new_setup(plan, sizeof(median_sorting_setup));
+    const bool on_host = target->device == GIMG_HOST;
+    median_setup *setup =
+        gimg_new_setup(plan, on_host ? sizeof(median_blocks) : sizeof(median_sorting_setup));
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
     setup->stencil = gimg_make_stencil(&job->shape, &job->window);
     setup->rule = make_rule(job, setup->stencil.taps);
-    if (target->device != GIMG_HOST)
-        return plan_on_gpu(setup, job->footprint, target->shared_bytes, plan);
-    plan->algorithm = &algorithms[CPU];
-    median_choose_cpu_region(setup);
-    return median_list_taps(setup, job->footprint, plan);
+    return on_host ? plan_on_cpu(plan->setup, job->footprint, target->threads, plan)
+                   : plan_on_gpu(setup, job->footprint, target->shared_bytes, plan);
 }
 
 static void narrow_median(void *any_job, const gimg_box *block, gimg_part *part) {

@@ -1,0 +1,72 @@
+"""The source of the networks that are compiled for the CPU, and the planner's table of them."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from networks import Graph, Point, smallest_network
+
+# Windows and their tiles; any other gets a program at run time. A tile along the last axis saves
+# comparisons, but costs two passes over the block and cannot serve colour images.
+NETWORKS: list[tuple[Point, Point]] = [
+    ((3, 3), (4, 1)),
+    ((5, 5), (4, 1)),
+    ((5, 5), (4, 2)),
+    ((7, 7), (4, 2)),
+    ((9, 9), (4, 2)),
+    ((3, 3, 3), (2, 2, 1)),
+]
+
+
+def _in_pairs(window: Point, tile: Point) -> tuple[Graph, list[int]]:
+    """The network with two operands to an instruction, and its outputs in C order."""
+    network, graph, nodes = smallest_network(window, tile, 0), Graph(), {}
+    for node in network.steps()[0]:
+        kind, operands = network.graph.nodes[node]
+        if kind == "load":
+            nodes[node] = graph.node(kind, *operands)
+            continue
+        a, b, *rest = (nodes[operand] for operand in operands)
+        if kind == "middle":
+            upper = graph.node("min", graph.node("max", a, b), rest[0])
+            nodes[node] = graph.node("max", graph.node("min", a, b), upper)
+        else:
+            pair = graph.node(kind, a, b)
+            nodes[node] = graph.node(kind, pair, *rest) if rest else pair
+    return graph, [nodes[node] for _, node in sorted(network.medians.items())]
+
+
+def _function(name: str, region: list[Point], graph: Graph, outputs: list[int]) -> Iterator[str]:
+    """The offsets are those of the region's pixels, and then of the outputs."""
+    yield f"static void TYPED({name})(void *workspace, const uint32_t *offsets, int64_t steps) {{"
+    yield "#ifndef __clang_analyzer__"  # which would follow both outcomes of every comparison
+    for index in range(len(region) + len(outputs)):
+        yield f"    Key *const p{index} = (Key *)workspace + offsets[{index}];"
+    yield "#pragma omp simd"
+    yield "    for (int64_t i = 0; i < steps * LANES; i++) {"
+    for node in graph.reached_from(outputs):
+        kind, operands = graph.nodes[node]
+        if kind == "load":
+            yield f"        const Key v{node} = p{region.index(operands)}[i];"
+        else:
+            yield f"        const Key v{node} = {kind.upper()}(v{operands[0]}, v{operands[1]});"
+        if node in outputs:
+            yield f"        p{len(region) + outputs.index(node)}[i] = v{node};"
+    yield "    }"
+    yield "#endif"
+    yield "}"
+
+
+def cpu_files() -> dict[str, str]:
+    code: list[str] = []
+    table, names = [], []
+    for window, tile in NETWORKS:
+        name = f"box_{'x'.join(map(str, window))}_by_{math.prod(tile)}"
+        graph, outputs = _in_pairs(window, tile)
+        region = itertools.product(*(range(w + t - 1) for w, t in zip(window, tile, strict=True)))
+        code += _function(name, list(region), graph, outputs)
+        sizes = ", ".join(f"{{{', '.join(map(str, each))}}}" for each in (window, tile))
+        table.append(f"{{{sizes}, {len(graph.reached_from(outputs))}}},\n")
+        names.append(f"TYPED({name})")
+    code.append(f"static compiled_network *const TYPED(networks)[] = {{{', '.join(names)}}};\n")
+    return {"cpu_networks.h": "\n".join(code), "cpu_networks.inc": "".join(table)}

@@ -1,0 +1,188 @@
+// The vector loops of blocks.simd.c, which includes this once for each Key, Bits and TYPED.
+//
+// These keys are those of common/keys.h, at the item's own width. Beyond a byte they are signed, as
+// more instruction sets can compare them so.
+
+#define KEY_SHIFT (64 - 8 * (int)sizeof(Key))
+#define LOWEST_KEY ((Key)(sizeof(Key) == 1 ? 0 : UINT64_C(1) << 63 >> KEY_SHIFT))
+#define NARROWED(key) ((Key)((key) >> KEY_SHIFT ^ (Bits)LOWEST_KEY))
+#define LANES (MEDIAN_STEP_BYTES / (int)sizeof(Key))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) < (b) ? (b) : (a))
+
+GIMG_INLINE Key TYPED(flipped)(Key word, Key flip) {
+    return (Key)(word ^ (word >> (8 * sizeof word - 1) & (sizeof word == 1 ? 0 : flip)));
+}
+
+GIMG_INLINE Key TYPED(convert)(Key word, gimg_keying keying, bool to_key) {
+    const Key flip = (Key)(keying.flip >> KEY_SHIFT);
+    const Bits offset = NARROWED(keying.offset);
+    return to_key ? (Key)((Bits)TYPED(flipped)(word, flip) + offset)
+                  : TYPED(flipped)((Key)((Bits)word - offset), flip);
+}
+
+// In pieces of a fixed length, of which the last overlaps the one before.
+GIMG_INLINE void TYPED(convert_pieces)(Key *to, const Key *from, int64_t count, int piece,
+                                       gimg_keying keying, bool to_key) {
+    for (int64_t done = 0; done < count; done += piece) {
+        const int64_t first = gimg_min(done, count - piece);
+#pragma omp simd
+        for (int i = 0; i < piece; i++)
+            to[first + i] = TYPED(convert)(from[first + i], keying, to_key);
+    }
+}
+
+// The stride is that of the items.
+GIMG_INLINE void TYPED(convert_row)(Key *to, const Key *from, int64_t count, int64_t stride,
+                                    gimg_keying keying, bool to_key) {
+    const int wide = GIMG_VECTOR_BYTES / sizeof(Key), narrow = 16 / sizeof(Key);
+    if (stride == 1 && count >= wide)
+        TYPED(convert_pieces)(to, from, count, wide, keying, to_key);
+    else if (stride == 1 && count >= narrow)
+        TYPED(convert_pieces)(to, from, count, narrow, keying, to_key);
+    else
+        for (int64_t i = 0; i < count; i++)
+            to[to_key ? i : i * stride] =
+                TYPED(convert)(from[to_key ? i * stride : i], keying, to_key);
+}
+
+// Stages the places from `first` up to `end` of a row, which is null beyond a constant border.
+static void TYPED(stage_row)(const median_blocks *blocks, void *staged, const void *any_row,
+                             int64_t first, int64_t end) {
+    const gimg_keying keying = blocks->setup.rule.keying;
+    const gimg_border border = blocks->setup.stencil.border[blocks->row_axis];
+    const median_axis axis = blocks->axes[blocks->row_axis];
+    const int channels = blocks->channels;
+    const Key *row = any_row, fill = (Key)blocks->setup.rule.fill_bits;
+    Key *keys = staged;
+    for (int64_t at = first; at < end;) {
+        if (row && at >= 0 && at < axis.size) {
+            const int64_t inside = gimg_min(end, axis.size) - at;
+            TYPED(convert_row)
+            (keys, row + at * axis.stride, inside * channels, channels > 1 ? 1 : axis.stride,
+             keying, true);
+            keys += inside * channels;
+            at += inside;
+            continue;
+        }
+        const int64_t folded = row ? gimg_fold(at, axis.size, border) : GIMG_OUTSIDE;
+        int channel = 0;
+        do
+            *keys++ = TYPED(convert)(
+                folded == GIMG_OUTSIDE ? fill : row[folded * axis.stride + channel], keying, true);
+        while (++channel < channels);
+        at++;
+    }
+}
+
+static void TYPED(store_row)(const median_blocks *blocks, void *row, const void *keys,
+                             int64_t count) {
+    const int64_t stride = blocks->channels > 1 ? 1 : blocks->axes[blocks->row_axis].stride;
+    TYPED(convert_row)(row, keys, count, stride, blocks->setup.rule.keying, false);
+}
+
+static bool TYPED(has_omitted)(const median_rule *rule, const void *staged, int64_t count) {
+    const Key *keys = staged;
+    Key highest = LOWEST_KEY;
+    for (int64_t i = 0; i < count; i++)
+        highest = MAX(highest, keys[i]);
+    return highest > NARROWED(rule->highest_counted);
+}
+
+// Deals keys alternately to the two halves of `to`.
+static void TYPED(deal)(void *to, const void *from, int64_t steps) {
+    Key *evens = to, *odds = evens + steps * LANES;
+    const Key *keys = from;
+#pragma omp simd
+    for (int64_t i = 0; i < steps * LANES; i++) {
+        evens[i] = keys[2 * i];
+        odds[i] = keys[2 * i + 1];
+    }
+}
+
+static void TYPED(undeal)(void *to, const void *from, int64_t steps) {
+    const Key *evens = from, *odds = evens + steps * LANES;
+    Key *keys = to;
+#pragma omp simd
+    for (int64_t i = 0; i < steps * LANES; i++) {
+        keys[2 * i] = evens[i];
+        keys[2 * i + 1] = odds[i];
+    }
+}
+
+static void TYPED(run_program)(const median_rule *rule, void *workspace,
+                               const median_comparison *program, int length, int64_t steps) {
+    const Key counted = NARROWED(rule->highest_counted);
+    for (Key *keys = workspace; steps > 0; steps--, keys += LANES) {
+        for (const median_comparison *next = program; next < program + length; next++) {
+            const Key *a = keys + next->a, *b = keys + next->b;
+            Key *low = keys + next->low;
+            if (__builtin_expect(next->high == MEDIAN_GUARD, false)) {
+#pragma omp simd
+                for (int i = 0; i < LANES; i++) {
+                    const Key value = b[i];
+                    low[i] = a[i] > counted ? LOWEST_KEY : value;
+                }
+                continue;
+            }
+            Key *high = keys + next->high;
+#pragma omp simd
+            for (int i = 0; i < LANES; i++) {
+                const Key first = a[i], second = b[i];
+                low[i] = MIN(first, second);
+                high[i] = MAX(first, second);
+            }
+        }
+    }
+}
+
+// The loop is vectorised only where `replace` is a constant.
+GIMG_INLINE void TYPED(restore_floats)(median_rule rule, gimg_replace replace, Key *results,
+                                       const Key *pixels, int64_t steps) {
+    const Key least_kept = (Key)(LOWEST_KEY + rule.omit_nan),
+              most_kept = rule.omit_nan ? NARROWED(rule.keying.infinity) - 1 : (Key)~LOWEST_KEY;
+    rule.replace = replace;
+#pragma omp simd
+    for (int64_t i = 0; i < steps * LANES; i++) {
+        const Key pixel = pixels[i], median = results[i];
+        const bool passes =
+            median_replaces_float(&rule, (Bits)TYPED(convert)(pixel, rule.keying, false),
+                                  (Bits)TYPED(convert)(median, rule.keying, false), sizeof(Key));
+        results[i] = passes | (pixel < least_kept) | (pixel > most_kept) ? median : pixel;
+    }
+}
+
+// Puts back the pixels that the threshold spares, as median_finish does.
+static void TYPED(restore)(const median_rule *given, void *any_results, const void *any_pixels,
+                           int64_t steps) {
+    const median_rule rule = *given;
+    const Key *pixels = any_pixels;
+    Key *results = any_results;
+    if (gimg_is_integer(rule.dtype)) {
+        const spared_range rises = find_spared(rule.keep_from, rule.keep_upto, (Bits)-1),
+                           falls = find_spared(-rule.keep_upto, -rule.keep_from, (Bits)-1);
+#pragma omp simd
+        for (int64_t i = 0; i < steps * LANES; i++) {
+            const Key pixel = pixels[i], median = results[i];
+            const Bits apart = (Bits)MAX(pixel, median) - (Bits)MIN(pixel, median);
+            const Bits least = pixel < median ? (Bits)falls.least : (Bits)rises.least;
+            const Bits most = pixel < median ? (Bits)falls.most : (Bits)rises.most;
+            results[i] = (apart >= least) & (apart <= most) ? pixel : median;
+        }
+    } else if (sizeof(Key) > 1 && rule.replace == GIMG_REPLACE_APART) {
+        TYPED(restore_floats)(rule, GIMG_REPLACE_APART, results, pixels, steps);
+    } else if (sizeof(Key) > 1) {
+        TYPED(restore_floats)(rule, GIMG_REPLACE_ABOVE, results, pixels, steps);
+    }
+}
+
+#include "cpu_networks.h"
+
+static const typed_loops TYPED(loops) = {
+    TYPED(stage_row), TYPED(store_row),   TYPED(has_omitted), TYPED(deal),
+    TYPED(undeal),    TYPED(run_program), TYPED(restore),     TYPED(networks),
+};
+
+#undef Key
+#undef Bits
+#undef TYPED

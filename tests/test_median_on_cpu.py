@@ -1,0 +1,119 @@
+"""The CPU's algorithms, on arrays of several blocks, with each instruction set."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import gimg
+from gimg import _core, ndimage
+
+import references
+from support import FLOATS, REALS, assert_same, noise
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+MODES = list(references.NUMPY_MODES)
+KEY_WIDTHS = ["uint8", "uint16", "float32", "int64"]
+
+
+def disc(radius):
+    return np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) <= radius
+
+
+def holes(*extent):
+    return np.random.default_rng(0).random(extent) < 0.7
+
+
+CASES = {
+    "3x3": ("network", (131, 259), (3, 3)),
+    "5x5": ("network", (67, 300), (5, 5)),
+    "7x7": ("network", (70, 141), (7, 7)),
+    "9x9": ("network", (45, 131), (9, 9)),
+    "3x3x3": ("network", (13, 21, 70), (3, 3, 3)),
+    "long rows": ("network", (5, 5001), (3, 3)),
+    "colour": ("network", (40, 90, 3), (5, 5, 1)),
+    "colour, strided": ("network", (30, 70, 3), (7, 7, 1)),
+    "narrow": ("network", (3001, 3), (5, 5)),
+    "small frames": ("network", (301, 6, 7), (1, 3, 3)),
+    "axes apart": ("network", (20, 9, 70), (3, 1, 3)),
+    "one tap": ("program", (40, 300), (1, 1)),
+    "even": ("program", (67, 300), (4, 6)),
+    "11x11": ("program", (110, 200), (11, 11)),
+    "disc": ("program", (110, 200), disc(3)),
+    "holes": ("program", (9, 30, 100), holes(3, 2, 4)),
+    "signal": ("program", (70001,), (31,)),
+    "columns": ("program", (9001, 3), (12, 1)),
+    "four axes": ("program", (7, 9, 11, 30), (2, 3, 2, 3)),
+    "large box": ("sliding_box", (9, 150), (70, 67)),
+    "tall box": ("sliding_box", (150, 3), (260, 16)),
+    "large cube": ("sliding_box", (2, 5, 6, 7), (1, 13, 12, 17)),
+    "large disc": ("sliding", (8, 150), disc(37)),
+    "long line": ("sliding", (1, 700), (1, 4200)),
+}
+
+
+@functools.cache
+def problem(name, dtype):
+    """The reference takes far longer than gimg, so the instruction sets share it."""
+    _, shape, footprint = CASES[name]
+    rng = np.random.default_rng([list(CASES).index(name), KEY_WIDTHS.index(dtype)])
+    mask = np.ones(footprint, bool) if isinstance(footprint, tuple) else footprint
+    image, mode = noise(rng, shape, dtype, 0.1), rng.choice(MODES)
+    return image, mask, mode, references.median(image, mask, mode, 7)
+
+
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+@pytest.mark.parametrize("name", CASES)
+def test_algorithms(name, dtype):
+    image, mask, mode, expected = problem(name, dtype)
+    for threads in 3, 1:  # which also sets the size of a block
+        with gimg.options(threads=threads):
+            assert_same(gimg.MedianFilter(image.shape, mask, mode, cval=7)(image), expected)
+    assert _core._last_algorithm() == f"median/cpu_{CASES[name][0]}"
+
+
+def sorted_windows(image, mask, origin):
+    before = np.array(mask.shape) // 2 + origin
+    padded = np.pad(image, np.transpose([before, np.array(mask.shape) - 1 - before]), "symmetric")
+    return np.sort(np.lib.stride_tricks.sliding_window_view(padded, mask.shape)[..., mask])
+
+
+@pytest.mark.parametrize(
+    ("shape", "mask"),
+    [((40, 150), mask) for mask in (np.ones((3, 3), bool), holes(4, 5))]
+    + [((9, 11), mask) for mask in (np.ones((40, 41), bool), holes(40, 41))],
+)
+def test_ranks_of_what_is_not_omitted(rng, shape, mask):
+    image = noise(rng, shape, "float32")
+    image[rng.random(shape) < np.linspace(-0.3, 1.3, shape[1])] = np.nan
+    windows = sorted_windows(image, mask, (1, -1))
+    counts = (~np.isnan(windows)).sum(-1)
+    options = {"footprint": mask, "origin": (1, -1)}
+    for rank in 0, 2, -3, -1:
+        assert_same(ndimage.rank_filter(image, rank, **options), windows[..., rank])
+        positions = np.minimum(rank if rank >= 0 else counts + rank, counts - 1).clip(0)
+        expected = np.take_along_axis(windows, positions[..., None], -1)[..., 0]
+        assert_same(ndimage.rank_filter(image, rank, **options, nan_policy="omit"), expected)
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("footprint", [(5, 5), (1, 9)])
+def test_thresholds(rng, dtype, footprint):
+    close = (rng.integers(0, 9, (10, 90)) * (0.1 if dtype in FLOATS else 1)).astype(dtype)
+    image = np.vstack([noise(rng, (10, 90), dtype, 0.3), close])
+    for policy in "largest", "omit":
+        omit = policy == "omit" and dtype in FLOATS
+        medians = references.median(image, footprint, omit=omit)
+        for threshold, abs_diff in (0, False), (0.2, True), (-3, False), (-1, True), (2**31, True):
+            options = {"threshold": threshold, "abs_diff": abs_diff, "nan_policy": policy}
+            expected = references.thresholded(image, medians, threshold, abs_diff)
+            expected = np.where(np.isfinite(image), expected, medians) if omit else expected
+            assert_same(gimg.MedianFilter(image.shape, footprint, **options)(image), expected)
+
+
+def test_a_box_sliding_over_flat_and_steep_images():
+    y, x = np.indices((40, 50), "float64")
+    for image in 0 * x, y, -x, (x > y) * 1e300 + np.sin(x) * 1e-300:
+        assert_same(ndimage.median_filter(image, (27, 33)), references.median(image, (27, 33)))
+        assert _core._last_algorithm() == "median/cpu_sliding_box"
