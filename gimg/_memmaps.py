@@ -12,15 +12,20 @@ def _file_of(array: Any) -> str | None:
     """The path behind a memmap or a view of one: "" if it has no name, and None for any other."""
     while isinstance(array, np.ndarray):
         if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
-            return os.path.realpath(array.filename) if array.filename else ""
+            return os.fspath(array.filename or "")
         array = array.base
     return None
 
 
+def _identity(array: Any) -> object:
+    path = _file_of(array)
+    return (os.stat(path).st_dev, os.stat(path).st_ino) if path and os.path.exists(path) else path
+
+
 def shares_file(out: np.ndarray, *inputs: np.ndarray) -> bool | None:
     """Whether an input may be another mapping of the output's file. None if that is in no file."""
-    path = _file_of(out)
-    return None if path is None else path in map(_file_of, inputs)
+    file = _identity(out)
+    return None if file is None else file in map(_identity, inputs)
 
 
 def new_spare(out: np.ndarray) -> np.ndarray:

@@ -152,6 +152,15 @@ def test_transfers_of_several_pieces(rng, shape, threads):
 
 
 @pytest.mark.usefixtures("gpu")
+def test_pinned_arrays(rng):
+    cupyx = pytest.importorskip("cupyx")
+    image, out = (cupyx.empty_pinned((3000, 3000), "float32") for _ in range(2))
+    image[...] = noise(rng, image.shape, "float32")
+    with gimg.options(device="cuda:0"):
+        assert_same(minplus(image, out), on_cpu(minplus, image))
+
+
+@pytest.mark.usefixtures("gpu")
 def test_large_calls_are_cut_unasked_and_threads_share_the_ring(rng):
     image = noise(rng, (1000, 1100) if EMULATED else (4000, 4100), "float64")
 
@@ -165,6 +174,29 @@ def test_large_calls_are_cut_unasked_and_threads_share_the_ring(rng):
             assert_same(result, np.pad(image, width, "symmetric"))
     if EMULATED:
         assert 0 < variable("pinned", ctypes.c_size_t).value <= 64 << 20
+
+
+# As under pycuda.autoinit.
+IN_OWN_CONTEXT = """
+import ctypes
+import numpy as np, gimg
+
+driver, context, current = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+assert driver.cuInit(0) == driver.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0
+image = np.random.default_rng(0).random((3000, 3000))
+with gimg.options(device="cuda:0", threads=8):
+    assert (gimg.pad(image, 5, "wrap") == np.pad(image, 5, "wrap")).all()
+    turned = gimg.ndimage.rotate(image, 45, order=0)
+with gimg.options(device="cpu"):
+    assert (turned == gimg.ndimage.rotate(image, 45, order=0)).all()
+assert driver.cuCtxGetCurrent(ctypes.byref(current)) == 0 and current.value == context.value
+"""
+
+
+@pytest.mark.skipif(EMULATED, reason="the stand-in has no driver")
+@pytest.mark.usefixtures("gpu")
+def test_lanes_work_in_the_callers_own_context():
+    assert subprocess.run([sys.executable, "-c", IN_OWN_CONTEXT]).returncode == 0
 
 
 def test_a_limit_that_no_block_meets(device, rng):
@@ -240,17 +272,18 @@ def test_a_file_is_filtered_in_place(rng, tmp_path, second_mapping, niter):
     image, path = noise(rng, (100, 80), "float32"), tmp_path / "image.npy"
     np.save(path, image)
     out = np.load(path, "r+")
+    (link := tmp_path / "link.npy").hardlink_to(path)
     in_blocks(
         20_000,
         gimg.inf_convolution,
-        np.load(path, "r") if second_mapping else out,
+        np.load(link, "r") if second_mapping else out,
         KERNEL,
         out,
         niter,
     )
     out.flush()
     assert_same(np.load(path), whole(gimg.inf_convolution, image, KERNEL, niter=niter))
-    assert list(tmp_path.iterdir()) == [path]
+    assert sorted(tmp_path.iterdir()) == [path, link]
 
 
 # The kernel refuses this process memory for one more array, but not the pages of files.

@@ -14,6 +14,10 @@ gimg_status gimg_driver_version(int *version) {
     return GIMG_OK;
 }
 
+void *gimg_current_context(void) {
+    return NULL;
+}
+
 void gimg_begin_range(const char *name) {}
 
 void gimg_end_range(void) {}
@@ -37,6 +41,7 @@ REFUSE(gimg_copy(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_copy_now(void *to, const void *from, size_t bytes, gimg_stream stream))
 REFUSE(gimg_await_idle(gimg_stream stream))
 REFUSE(gimg_pin(void *memory, size_t bytes))
+REFUSE(gimg_join_context(int device, void *context))
 REFUSE(gimg_new_stream(gimg_stream *stream))
 REFUSE(gimg_destroy_stream(gimg_stream stream))
 REFUSE(gimg_send(void *to, const void *from, size_t bytes, gimg_stream stream))

@@ -1,7 +1,9 @@
 // The CUDA runtime, as the call path needs it.
 #include "common/runtime.h"
+#include "common/threads.h"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -97,6 +99,26 @@ gimg_status gimg_restore_device(int previous) {
     return cudaSetDevice(previous);
 }
 
+// The runtime has no word for a context that the caller made, as PyCUDA does. The driver has.
+static int (*get_context)(void **context), (*set_context)(void *context);
+
+static void find_context_functions(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    get_context = driver ? dlsym(driver, "cuCtxGetCurrent") : NULL;
+    set_context = driver ? dlsym(driver, "cuCtxSetCurrent") : NULL;
+}
+
+void *gimg_current_context(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_context_functions);
+    void *context = NULL;
+    return get_context && get_context(&context) == 0 ? context : NULL;
+}
+
+gimg_status gimg_join_context(int device, void *context) {
+    return context ? set_context(context) : (gimg_status)cudaSetDevice(device);
+}
+
 gimg_status gimg_capture_of(gimg_stream stream, gimg_capture *capture) {
     enum cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
     cudaError_t error = cudaStreamIsCapturing(stream, &state);
@@ -126,18 +148,20 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
     return status != GIMG_OK ? status : destroyed;
 }
 
-// No signal ends cudaStreamSynchronize, so this asks until the work is done.
+// No signal ends cudaStreamSynchronize, so this asks until the work is done. A query takes a lock
+// that other lanes need, so it is not repeated at once.
 static gimg_status poll_until_idle(gimg_stream stream) {
-    enum { EAGER_QUERIES = 1000, NAP_NANOSECONDS = 50000 };
+    enum { EAGER_QUERIES = 100, PAUSE_NANOSECONDS = 10000, NAP_NANOSECONDS = 50000 };
     for (int64_t queries = 0;; queries++) {
         GIMG_TRY(gimg_checkpoint());
         cudaError_t state = cudaStreamQuery(stream);
         if (state != cudaErrorNotReady)
             return state;
-        if (queries < EAGER_QUERIES)
-            sched_yield();
-        else
+        if (queries >= EAGER_QUERIES)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        else
+            for (const int64_t until = gimg_clock() + PAUSE_NANOSECONDS; gimg_clock() < until;)
+                sched_yield();
     }
 }
 

@@ -3,6 +3,9 @@
 
 #include "gimg.h"
 
+// With these, a new thread works in the context of the one that started it.
+void *gimg_current_context(void);
+gimg_status gimg_join_context(int device, void *context);
 // It does not synchronise with the default stream. When destroyed, it still finishes its work.
 gimg_status gimg_new_stream(gimg_stream *stream);
 gimg_status gimg_destroy_stream(gimg_stream stream);

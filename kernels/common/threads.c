@@ -22,6 +22,10 @@ static int64_t now(clockid_t clock) {
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+int64_t gimg_clock(void) {
+    return now(CLOCK_MONOTONIC);
+}
+
 gimg_watch *gimg_swap_watch(gimg_watch *watch) {
     gimg_watch *previous = current;
     current = watch;
@@ -33,12 +37,12 @@ gimg_status gimg_checkpoint(void) {
     if (!watch)
         return GIMG_OK;
     if (!is_helper && !watch->stopped) {
-        const int64_t time = now(CLOCK_MONOTONIC);
+        const int64_t time = gimg_clock();
         if (!watch->due) {
             watch->due = time + FIRST_QUESTION;
         } else if (time > watch->due) {
             __atomic_store_n(&watch->stopped, watch->wants_stop(watch), __ATOMIC_RELAXED);
-            watch->due = now(CLOCK_MONOTONIC) + NEXT_QUESTION;
+            watch->due = gimg_clock() + NEXT_QUESTION;
         }
     }
     return __atomic_load_n(&watch->stopped, __ATOMIC_RELAXED) ? GIMG_INTERRUPTED : GIMG_OK;

@@ -13,5 +13,8 @@ typedef struct {
     size_t workspace_bytes;
 } gimg_loop;
 
+// Nanoseconds, which never go back.
+GIMG_EXTERN int64_t gimg_clock(void);
+
 // Threads live for one loop only, so that nothing is left to hang in a forked child.
 GIMG_EXTERN gimg_status gimg_run_loop(const gimg_loop *loop, int threads);

@@ -6,9 +6,6 @@
 
 #include <stdlib.h>
 
-// Workspaces worth aiming for. On a GPU, many small blocks in flight hide one another's transfers.
-// On the CPU, cuts only bound the temporaries.
-enum { DEVICE_WORKSPACE = 6 << 20, HOST_WORKSPACE = 256 << 20 };
 static const double CHEAP_WASTE = 1.25;
 // Fixed costs, in bytes that take as long to move.
 static const double RUN_COST = 256, BLOCK_COST = 1 << 16;
@@ -124,6 +121,17 @@ static gimg_status find_largest(cutter *cutting, gimg_cut *cut) {
     return GIMG_OK;
 }
 
+// On the CPU, cuts only bound the temporaries. On a GPU, the blocks in flight hide one another's
+// transfers: the lanes do best with a few each, of a size that repays some calls to the driver.
+static size_t wanted_workspace(const gimg_task *task, size_t whole, size_t limit) {
+    enum { ON_HOST = 256 << 20, LEAST = 3 << 20, MOST = 12 << 20, BLOCKS = 24 };
+    if (task->target.device == GIMG_HOST)
+        return ON_HOST;
+    const size_t wanted = gimg_min(gimg_max((int64_t)whole / BLOCKS, LEAST), MOST);
+    // Under a tight limit, some should still fit at once.
+    return limit / 6 < wanted ? limit / 6 : wanted;
+}
+
 gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg_cut *cut) {
     const gimg_shape *shape = &task->arrays[GIMG_OUT].shape;
     *cut = (gimg_cut){.side = *shape, .blocks = 1, .waste = 1};
@@ -136,11 +144,7 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
     for (int axis = 0; axis < shape->ndim; axis++)
         cutting.sample[axis] = shape->size[axis] / 2;
 
-    // Under a tight limit, three blocks should still fit: one going up, one running, one coming
-    // down.
-    const size_t wanted = task->target.device == GIMG_HOST ? HOST_WORKSPACE
-                          : limit / 3 < DEVICE_WORKSPACE   ? limit / 3
-                                                           : DEVICE_WORKSPACE;
+    const size_t wanted = wanted_workspace(task, cut->workspace_bytes, limit);
     const double whole = traffic_of_part(task, &cut->sample.part);
     grid current = {*shape, whole}, next;
     for (double needed = whole;; current = next) {

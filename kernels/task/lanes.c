@@ -7,6 +7,7 @@
 typedef struct {
     const gimg_lane_loop *loop;
     int device;
+    void *context; // CUDA's
     gimg_stream streams[GIMG_MAX_LANES];
     _Atomic int64_t next;
     _Atomic gimg_status status;
@@ -29,9 +30,8 @@ static gimg_status drain(lane_crew *crew, int lane) {
 static void run_lane(const void *context, int64_t lane, int64_t end, void *workspace) {
     (void)end, (void)workspace;
     lane_crew *crew = (lane_crew *)context;
-    int previous; // of a thread that ends with the loop
     if (crew->device != GIMG_HOST)
-        note_status(crew, gimg_enter_device(&(gimg_target){.device = crew->device}, &previous));
+        note_status(crew, gimg_join_context(crew->device, crew->context));
     note_status(crew, drain(crew, (int)lane));
 }
 
@@ -48,6 +48,7 @@ gimg_status gimg_run_lanes(const gimg_lane_loop *loop, const gimg_target *target
         if (crew.status == GIMG_OK)
             crew.status = gimg_follow(crew.streams[made++], stream);
     }
+    crew.context = made ? gimg_current_context() : NULL;
     // Items this costly go to the threads one at a time.
     const gimg_loop threads = {run_lane, &crew, lanes, .item_nanoseconds = 1e9};
     if (crew.status == GIMG_OK)

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { NO_ROOM = GIMG_OVER_LIMIT - 1 }; // a status: the workspaces are more than the GPU has free
+
 typedef struct {
     gimg_task task; // with one lane's share of the threads
     const gimg_cut *cut;
@@ -61,8 +63,11 @@ static gimg_status run_cut(const gimg_task *task, const gimg_cut *cut, int lanes
         return run_on_host(&blocks, &run);
     run.task.target.threads /= lanes;
     const gimg_target crew = {task->target.device, lanes, task->target.shared_bytes};
-    GIMG_TRY(gimg_allocate((void **)&run.workspaces, lanes * cut->workspace_bytes, stream));
-    const gimg_status status = gimg_run_lanes(&blocks, &crew, stream);
+    gimg_status status =
+        gimg_allocate((void **)&run.workspaces, lanes * cut->workspace_bytes, stream);
+    if (status != GIMG_OK)
+        return status == GIMG_NO_DEVICE_MEMORY ? NO_ROOM : status;
+    status = gimg_run_lanes(&blocks, &crew, stream);
     const gimg_status released = gimg_release(run.workspaces, stream), waited = gimg_wait(stream);
     return status != GIMG_OK ? status : released != GIMG_OK ? released : waited;
 }
@@ -146,11 +151,11 @@ static gimg_status advance(rounds *state, gimg_stream stream) {
     if (status == GIMG_OK)
         status = run_round(state, &cut, stream);
     gimg_free_plan(&cut.sample.plan);
-    if (status == GIMG_NO_DEVICE_MEMORY) {
+    if (status == NO_ROOM) {
         // Only an allocation tells for sure what is free, as others allocate too.
         const size_t asked = count_lanes(&state->task, &cut, state->limit) * cut.workspace_bytes;
         state->limit = asked / 4 * 3;
-        return asked > HOPELESS_BYTES ? GIMG_OK : status;
+        return asked > HOPELESS_BYTES ? GIMG_OK : GIMG_NO_DEVICE_MEMORY;
     }
     if (status != GIMG_OVER_LIMIT)
         return status;

@@ -13,7 +13,7 @@ typedef struct {
     const gimg_box *box;
     gimg_direction direction;
     gimg_shape side; // of a piece
-    bool on_device;
+    bool on_device, is_direct;
 } transfer;
 
 // Even pieces that each fit a pinned buffer, and are each one run of a dense copy of the shape.
@@ -48,17 +48,17 @@ static gimg_status cross_by_ring(const transfer *move, const gimg_box *box,
     return status;
 }
 
-// Sets `host` to the box's address if it needs no ring: it is clean, and small or pinned already.
-static gimg_status find_direct(const gimg_layout *array, const gimg_box *box, void **host) {
+// Whether the box needs no ring: it is clean, and small or pinned already.
+static gimg_status can_go_direct(const gimg_layout *array, const gimg_box *box, bool *is_direct) {
     if (gimg_wraps(box, &array->shape))
         return GIMG_OK;
     const gimg_layout slice = gimg_slice(array, box);
     const size_t bytes = gimg_layout_bytes(&slice);
-    int pinned_for = 0;
-    if (gimg_is_clean(&slice) && bytes > SMALL_BYTES)
-        GIMG_TRY(gimg_device_of(slice.data, &pinned_for));
-    if (gimg_is_clean(&slice) && pinned_for != GIMG_HOST)
-        *host = slice.data;
+    *is_direct = gimg_is_clean(&slice);
+    for (int end = 0, device; end < 2 && *is_direct && bytes > SMALL_BYTES; end++) {
+        GIMG_TRY(gimg_device_of((char *)slice.data + end * (bytes - 1), &device));
+        *is_direct = device != GIMG_HOST;
+    }
     return GIMG_OK;
 }
 
@@ -73,10 +73,8 @@ static gimg_status move_piece(void *context, int64_t index, int lane, gimg_strea
         gimg_copy_box(move->array, &piece, &buffer, move->direction);
         return GIMG_OK;
     }
-    void *host = NULL;
-    GIMG_TRY(find_direct(move->array, &piece, &host));
-    return host ? cross_bus(move, host, &buffer, stream)
-                : cross_by_ring(move, &piece, &buffer, stream);
+    return move->is_direct ? cross_bus(move, gimg_slice(move->array, &piece).data, &buffer, stream)
+                           : cross_by_ring(move, &piece, &buffer, stream);
 }
 
 gimg_status gimg_transfer(const gimg_layout *array, const gimg_box *box, const gimg_layout *buffer,
@@ -84,10 +82,14 @@ gimg_status gimg_transfer(const gimg_layout *array, const gimg_box *box, const g
     if (gimg_count(&box->shape) == 0)
         return GIMG_OK;
     const gimg_shape side = side_of_pieces(&box->shape, array->dtype);
-    transfer move = {array, buffer, box, direction, side, target->device != GIMG_HOST};
-    // The long wait comes here, where it can be interrupted and holds no pinned buffer.
-    if (move.on_device)
+    transfer move = {array, buffer, box, direction, side, .on_device = target->device != GIMG_HOST};
+    if (move.on_device) {
+        GIMG_TRY(can_go_direct(array, box, &move.is_direct));
+        // The long wait comes here, where it can be interrupted and holds no pinned buffer.
         GIMG_TRY(gimg_await_idle(stream));
+    }
     const gimg_lane_loop pieces = {move_piece, &move, gimg_count_boxes(&box->shape, &side)};
-    return gimg_run_lanes(&pieces, target, stream);
+    gimg_target crew = *target; // a thread is worth starting for two pieces
+    crew.threads = move.is_direct ? 1 : (int)gimg_min(target->threads, pieces.items / 2);
+    return gimg_run_lanes(&pieces, &crew, stream);
 }
