@@ -22,6 +22,7 @@ class Element(NamedTuple):
     cval: Any
     mask: NDArray[np.bool_] | None = None
     heights: NDArray[Any] | None = None
+    is_known_symmetric: bool = False  # which saves microseconds on the commonest elements
 
     def erode(self, input: Any, output: Any) -> Any:
         return _core._min_max_filter(input, self._taps(), False, output, self.cval)
@@ -37,7 +38,9 @@ class Element(NamedTuple):
         return _core._compose(input, composition, erosion, dilation, output, self.cval)
 
     def flipped(self) -> "Element":
-        ndim, axes, extent, origins, modes, cval, mask, heights = self
+        if self.is_known_symmetric:
+            return self
+        ndim, axes, extent, origins, modes, cval, mask, heights, _ = self
         # Reversing the taps in C order flips every axis.
         mask = None if mask is None else mask.ravel()[::-1].copy()
         heights = None if heights is None else heights.ravel()[::-1]
@@ -48,7 +51,7 @@ class Element(NamedTuple):
         return self.window(), self.heights
 
     def window(self) -> tuple[Any, ...]:
-        ndim, axes, extent, origins, modes, _, mask, heights = self
+        ndim, axes, extent, origins, modes, _, mask, heights, _ = self
         if axes == tuple(range(ndim)):
             return extent, origins, modes, mask  # a Window takes a microsecond to make
         if mask is None and heights is None:
@@ -88,9 +91,10 @@ def _read_heights(structure: Any, mask: NDArray[np.bool_] | None, count: int) ->
 
 
 @lru_cache(256)
-def _plain_fields(ndim: int, size: Any, mode: str, origin: int) -> tuple[Any, Any, Any, Any, Any]:
-    """Those of an element before `cval`, which cannot be a key: NaN, 0 and -0 compare badly."""
-    return make_element(ndim, size, None, None, mode, None, origin, range(ndim))[:5]
+def _plain_fields(ndim: int, size: Any, mode: str, origin: int) -> tuple[tuple[Any, ...], bool]:
+    """Those before `cval`, which cannot be a key (NaN, 0 and -0 compare badly), and symmetry."""
+    element = make_element(ndim, size, None, None, mode, None, origin, range(ndim))
+    return element[:5], element.flipped().origins == element.origins
 
 
 def make_element(
@@ -105,7 +109,8 @@ def make_element(
 ) -> Element:
     """Called by the public function itself, so that the warning names its caller."""
     if footprint is None and structure is None and is_plain_box(size, mode, origin, axes):
-        return Element(*_plain_fields(ndim, size, mode, origin), cval)
+        fields, is_symmetric = _plain_fields(ndim, size, mode, origin)
+        return Element._make((*fields, cval, None, None, is_symmetric))
     chosen = check_axes(axes, ndim)
     count = len(chosen)
     mask = heights = None
