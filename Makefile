@@ -46,7 +46,7 @@ lint: $(call needs,lint) build
 	$(BIN) -m ruff check
 	$(BIN) -m ruff format --check
 	$(BIN) -m mypy
-	$(BIN) -m mypy.stubtest gimg._core
+	$(BIN) -m mypy.stubtest gimg._core --mypy-config-file pyproject.toml
 	clang-format --dry-run --Werror $(C_FILES)
 	$(EMULATOR) tidy
 
