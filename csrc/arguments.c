@@ -142,9 +142,9 @@ bool parse_shape(PyObject *object, const char *name, gimg_shape *shape) {
         return parse_integer(object, name, 0, shape->size) && check_size(shape, name);
     }
     Py_ssize_t ndim = PyTuple_Size(sizes);
-    bool parsed =
-        ndim <= GIMG_MAX_AXES ||
-        fail(PyExc_ValueError, "%s has %zd axes; the limit is %d", name, ndim, GIMG_MAX_AXES);
+    bool parsed = ndim <= GIMG_MAX_AXES ||
+                  fail(PyExc_ValueError, "%s must list the sizes of at most %d axes, not %zd", name,
+                       GIMG_MAX_AXES, ndim);
     char each[64] = "each size in ";
     strncat(each, name, sizeof each - strlen(each) - 1);
     for (shape->ndim = 0; parsed && shape->ndim < ndim; shape->ndim++)

@@ -265,7 +265,7 @@ def test_pickles_without_its_stream(rng, protocol):
         ({"cuda_options": {"device": 0}}, ValueError, "device_id"),
         ({"cuda_options": {"stream": "main"}}, TypeError, "stream"),
         ({"shape": (5, 4)}, ValueError, r"image must have shape \(5, 4\), not \(4, 5\)"),
-        ({"shape": (1,) * 9}, ValueError, "limit is 8"),
+        ({"shape": (1,) * 9}, ValueError, "shape must list the sizes of at most 8 axes, not 9"),
         ({"mode": "constant", "cval": np.nan}, ValueError, "cval"),
     ],
 )
