@@ -65,12 +65,14 @@ def problem(name, dtype):
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
 @pytest.mark.parametrize("name", CASES)
-def test_algorithms(name, dtype):
+def test_algorithms(instruction_set, name, dtype):
     image, mask, mode, expected = problem(name, dtype)
     for threads in 3, 1:  # which also sets the size of a block
         with gimg.options(threads=threads):
             assert_same(gimg.MedianFilter(image.shape, mask, mode, cval=7)(image), expected)
-    assert _core._last_algorithm() == f"median/cpu_{CASES[name][0]}"
+    # The baseline is so slow to compare wide keys that it slides sooner.
+    if image.itemsize <= 2 or instruction_set != _core._instruction_sets()[0]:
+        assert _core._last_algorithm() == f"median/cpu_{CASES[name][0]}"
 
 
 def sorted_windows(image, mask, origin):

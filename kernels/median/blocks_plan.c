@@ -230,9 +230,11 @@ static double shortest_program(const median_blocks *blocks) {
            setup->rule.taps * blocks->planes;
 }
 
-// The spares of a large window outgrow the L1 cache.
+// The baseline's vectors are short, and slow to compare wide keys. The spares of a large window
+// outgrow the L1 cache.
 static double comparison_nanoseconds(const median_rule *rule) {
-    return rule->taps > 300 ? 1.5 * COMPARISON_NANOSECONDS : COMPARISON_NANOSECONDS;
+    const double slowdown = gimg_isa == 0 ? fmax(1.5, 0.75 * rule->item_size) : 1;
+    return COMPARISON_NANOSECONDS * slowdown * (rule->taps > 300 ? 1.5 : 1);
 }
 
 static gimg_status write_table(median_blocks *blocks, const median_program *plain,

@@ -148,13 +148,19 @@ GIMG_INLINE uint64_t median_key_at(const median_rule *rule, const void *in, int6
                        &rule->keying);
 }
 
-GIMG_EXTERN void median_choose_cpu_region(median_setup *setup);
+static inline bool median_spans_last_three(const gimg_stencil *stencil) {
+    return stencil->taps ==
+           stencil->extent[GIMG_Z] * stencil->extent[GIMG_Y] * stencil->extent[GIMG_X];
+}
+
+GIMG_EXTERN void median_set_tile(median_region *region, const gimg_stencil *stencil, int axis,
+                                 int64_t side);
+GIMG_EXTERN median_region median_smallest_region(const gimg_stencil *stencil, int preferred);
 // Fails for a window that spans more than the last three axes.
 GIMG_EXTERN bool median_choose_gpu_region(median_setup *setup, int shared_bytes);
 GIMG_EXTERN gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint,
                                          gimg_plan *plan);
 
-GIMG_EXTERN gimg_status median_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_sorting(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_in_sorted_tiles(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_flag_non_finite(const void *setup, const gimg_buffers *buffers);

@@ -97,8 +97,7 @@ static median_rule make_rule(const gimg_median_job *job, int window_taps) {
 static bool fits_box(const network *box, median_setup *setup) {
     const gimg_stencil *stencil = &setup->stencil;
     return memcmp(box->window, &stencil->extent[GIMG_Z], sizeof box->window) == 0 &&
-           box->window[0] * box->window[1] * box->window[2] == stencil->taps &&
-           setup->rule.position == stencil->taps / 2 &&
+           median_spans_last_three(stencil) && setup->rule.position == stencil->taps / 2 &&
            gimg_make_tiling(stencil, box->tile[0], box->tile[1], &setup->tiling);
 }
 
@@ -144,7 +143,7 @@ static void plan_sorting(median_sorting_setup *sorting, const uint8_t *footprint
         if (!footprint || footprint[tap])
             sorting->taps[listed++] = gimg_run_from(stencil, tap);
     const bool fits_tiles =
-        extent[0] * extent[1] * extent[2] == stencil->taps &&
+        median_spans_last_three(stencil) &&
         (int64_t)extent[0] * (MEDIAN_SORTED_HEIGHT + extent[1] - 1) *
                 (GIMG_TILE_WIDTH + extent[2] + 2) <=
             MOST_STAGED &&

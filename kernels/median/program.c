@@ -189,15 +189,15 @@ static bool is_in_core(const builder *build, const pixel *tap, int axis, int shi
            build->joins_at[tap_index(build, tap) + shift * build->tap_stride[axis]] <= depth;
 }
 
-// Omitted keys sort last, so the window has more than n others if its n-th value is not one.
+// Omitted keys sort last, so a window counts at least n values if its n-th is counted.
 static int select_among_counted(builder *build, const int *sorted) {
     int result = sorted[0];
     for (int count = 2, reached = 0; count <= build->rule->taps; count++) {
         const int position = median_position(&build->rule->rank, count);
-        if (position > reached)
-            result =
-                compare(build, result, add_node(build, sorted[count - 1], sorted[position], true)) +
-                1;
+        if (position > reached) {
+            const int guarded = add_node(build, sorted[count - 1], sorted[position], true);
+            result = compare(build, result, guarded) + 1;
+        }
         reached = position;
     }
     return result;
