@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "call.h"
 #include "dtypes.h"
+#include "minplus_job.h"
 
 static bool is_whole(gimg_number number) {
     return number == truncl(number);
@@ -85,7 +86,7 @@ static bool parse_limits(gimg_minplus_job *job, PyObject *lower, PyObject *upper
                  lower));
 }
 
-static PyObject *convolve(gimg_minplus_job *job, int64_t taps, const view *in, const view *out) {
+static PyObject *convolve(gimg_minplus_job *job, const view *in, const view *out) {
     if (job->iterations == 0) {
         gimg_pad_job copy = {.dtype = job->dtype, .shape = job->shape, .padded = job->shape};
         return run_call(&(call){.operation = &gimg_pad,
@@ -96,14 +97,13 @@ static PyObject *convolve(gimg_minplus_job *job, int64_t taps, const view *in, c
                                 .shape = job->shape,
                                 .cpu_nanoseconds = 0});
     }
-    double nanoseconds = (double)job->iterations * (1 + 0.2 * (double)taps);
     return run_call(&(call){.operation = &gimg_minplus,
                             .job = job,
                             .in = in,
                             .out = out,
                             .dtype = job->dtype,
                             .shape = job->shape,
-                            .cpu_nanoseconds = nanoseconds,
+                            .cpu_nanoseconds = minplus_cpu_nanoseconds(job),
                             .iterations = &job->iterations});
 }
 
@@ -141,7 +141,7 @@ static PyObject *inf_convolution(PyObject *module, PyObject *args, PyObject *kwa
         job.take_max = !take_min;
         if ((weights = parse_kernel(&job, kernel)) && parse_periodic(&job, periodic) &&
             parse_limits(&job, lower, upper))
-            result = convolve(&job, PyArray_SIZE(weights), &in, &out);
+            result = convolve(&job, &in, &out);
     }
     Py_XDECREF((PyObject *)weights);
     view_close(&in);

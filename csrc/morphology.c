@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "call.h"
 #include "dtypes.h"
+#include "minplus_job.h"
 #include "ndimage.h"
 
 static bool parse_fill(PyObject *cval, gimg_minplus_job *job) {
@@ -68,15 +69,6 @@ static bool make_weights(gimg_minplus_job *job, const uint8_t *footprint, PyObje
     return true;
 }
 
-static double cpu_nanoseconds(const gimg_minplus_job *job) {
-    double taps = 1, passes = 0;
-    for (int axis = 0; axis < job->shape.ndim; axis++) {
-        taps *= (double)job->window.extent[axis];
-        passes += job->window.extent[axis] > 1;
-    }
-    return 1 + (job->weights ? 0.2 * taps : 2 * passes);
-}
-
 // `weights` gets the array that owns the job's, if it has any.
 static bool parse_filter(const view *in, PyObject *window, PyObject *structure, PyObject *cval,
                          gimg_minplus_job *job, PyArrayObject **weights) {
@@ -108,7 +100,7 @@ static PyObject *min_max_filter(PyObject *module, PyObject *args) {
                                   .out = &out,
                                   .dtype = dtype,
                                   .shape = job.shape,
-                                  .cpu_nanoseconds = cpu_nanoseconds(&job),
+                                  .cpu_nanoseconds = minplus_cpu_nanoseconds(&job),
                                   .job_keeps_dtype = true});
     Py_XDECREF((PyObject *)weights);
     view_close(&in);
@@ -181,7 +173,7 @@ static PyObject *compose(PyObject *module, PyObject *args) {
                                   .out = &out,
                                   .dtype = job.dtype,
                                   .shape = in.layout.shape,
-                                  .cpu_nanoseconds = 2 * cpu_nanoseconds(&job.erosion)});
+                                  .cpu_nanoseconds = 2 * minplus_cpu_nanoseconds(&job.erosion)});
     Py_XDECREF((PyObject *)weights[0]);
     Py_XDECREF((PyObject *)weights[1]);
     view_close(&in);

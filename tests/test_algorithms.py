@@ -71,6 +71,7 @@ CASES = [
     minplus((30, 60), np.eye(9)),
     minplus((100, 100), np.eye(3), niter=2),
     *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5), (30, 200)]),
+    minplus((200,), np.zeros(40)),
     minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     ((20, 70), "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2)),
     gradient("int16"),

@@ -38,8 +38,9 @@ def check(backend, array, footprint, periodic, algorithm):
         kernel = np.where(footprint, 0, sign * np.inf)
         options = {"periodic": periodic, "mix_is_min": sign > 0}
         assert_same(backend.run(gimg.inf_convolution, array, kernel, **options), expected)
-    on_cpu = "cpu_chords" if algorithm == "chords" else "cpu_lines"
-    assert _core._last_algorithm() == f"minplus/{algorithm if backend.on_gpu else on_cpu}"
+    on_cpu = ["cpu_chords"] if algorithm == "chords" else ["cpu_lines", "cpu_boxes"]
+    ran = _core._last_algorithm().removeprefix("minplus/")
+    assert ran in ([algorithm] if backend.on_gpu else on_cpu)
 
 
 # Tiles are 64 x 64. The last two shapes have tiles clear of every border, on aligned rows and not.
@@ -47,18 +48,18 @@ SHAPES = [(63, 63), (64, 64), (65, 65), (150, 208), (150, 211)]
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-@pytest.mark.parametrize("extent", [(3, 18), (18, 4), (15, 19), (31, 2), (1, 65), (70, 1)])
+@pytest.mark.parametrize("extent", [(3, 34), (34, 4), (15, 35), (40, 2), (1, 65), (70, 1)])
 def test_boxes_around_their_tile(backend, rng, dtype, extent):
     for shape in SHAPES:
         box = np.ones(extent, bool)
         check(backend, ramp(rng, shape, dtype), box, rng.random(2) < 0.5, "boxes")
 
 
-# Bands are 240 or 248 wide and here at most 32 high. They slide 2, 4 or 8 windows at a time.
+# Bands are from 224 to 248 wide and here at most 32 high. They slide 2, 4 or 8 windows at a time.
 @pytest.mark.parametrize("dtype", ["int32", "float32", "uint64", "float64"])
-@pytest.mark.parametrize("extent", [(2, 17), (3, 10), (4, 7), (7, 4), (8, 8), (9, 9), (17, 2)])
+@pytest.mark.parametrize("extent", [(2, 17), (3, 10), (4, 7), (7, 4), (8, 8), (9, 9), (15, 33)])
 def test_bands_around_their_size(backend, rng, dtype, extent):
-    for shape in (31, 239), (32, 240), (2, 47, 497):
+    for shape in (31, 223), (32, 224 if extent[1] > 17 else 240), (2, 47, 497):
         box = np.ones((1, *extent)[-len(shape) :], bool)
         check(backend, ramp(rng, shape, dtype), box, rng.random(len(shape)) < 0.5, "bands")
 

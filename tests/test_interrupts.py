@@ -15,9 +15,9 @@ from support import EMULATED, assert_same, interrupted, noise, signalled
 LONG_CALLS = {
     "median": lambda image, out: ndimage.median_filter(image, 1801, output=out),
     "footprint": lambda image, out: ndimage.median_filter(image, None, image[:601, :601] > 0, out),
-    "minplus": lambda image, out: gimg.inf_convolution(image, image[:150, :150], out),
+    "minplus": lambda image, out: gimg.inf_convolution(image, image[:700, :700], out),
     "niter": lambda image, out: gimg.inf_convolution(image[:4, :4], KERNEL, out[:4, :4], 2**60),
-    "top-hat": lambda image, out: ndimage.white_tophat(image, None, None, image[:150, :150], out),
+    "top-hat": lambda image, out: ndimage.white_tophat(image, None, None, image[:700, :700], out),
     "backproject": lambda image, out: tomo.backproject(image, image[0], "cubic", add_to=out),
 }
 

@@ -6,9 +6,9 @@ enum {
     MOST_TILE_BYTES = 100 << 10, // two blocks then share a multiprocessor
     MOST_BOX_HEIGHT = 129,       // beyond this a tile is mostly halo, and lines are faster
     MOST_PIECE_WIDTH = 33,
-    MOST_BAND_SIDE = 17,
-    BAND_HEIGHT = 128,
-    ENOUGH_BANDS = 800, // to fill a large GPU twice
+    MOST_BAND_SIDE = 33,
+    MOST_CPU_BOX_BYTES = 512 << 10, // of a tile that is three windows long on each axis
+    ENOUGH_BANDS = 800,             // to fill a large GPU twice
 };
 
 // NaN stands for `otherwise`.
@@ -56,11 +56,12 @@ static bool plan_bands(const gimg_target *target, minplus_flat *pass) {
     const int step = (MINPLUS_BAND_WIDTH - width + 1) / step_rows * step_rows;
     const int64_t across = gimg_ceil_div(stencil->size[GIMG_X], step);
     const int64_t share = stencil->pixels / stencil->size[GIMG_X] * across / ENOUGH_BANDS;
+    // Short bands keep the GPU's reads closer together, but each reads a window's height in vain.
+    const int64_t wanted_height = gimg_max(gimg_min(share, 8 * (int64_t)height), 32);
     minplus_flat bands = *pass;
     bands.method = MINPLUS_BANDS;
-    bands.tile_height = (int)gimg_round_up(
-        minplus_even_part(stencil->size[GIMG_Y], gimg_min(gimg_max(share, 32), BAND_HEIGHT)),
-        step_rows);
+    bands.tile_height =
+        (int)gimg_round_up(minplus_even_part(stencil->size[GIMG_Y], wanted_height), step_rows);
     bands.rows = bands.tile_height + (int)gimg_round_up(height - 1, step_rows);
     if (across * step * bands.tile_height >
             3 * stencil->size[GIMG_X] * gimg_min(stencil->size[GIMG_Y], bands.tile_height) / 2 ||
@@ -72,20 +73,25 @@ static bool plan_bands(const gimg_target *target, minplus_flat *pass) {
     return true;
 }
 
-// A window on two axes, or with `first` equal to `last` on one, if tiles can take it.
-static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const gimg_target *target,
-                       minplus_flat *pass) {
+// The stencil of the window's part on some neighbouring axes.
+static gimg_stencil stencil_on(const gimg_minplus_job *job, int first, int last) {
     gimg_window window = job->window;
     for (int axis = 0; axis < job->shape.ndim; axis++) {
         if (axis < first || axis > last) {
             window.extent[axis] = 1;
             window.before[axis] = 0;
         }
-        if (window.extent[axis] > MOST_BOX_HEIGHT)
-            return false;
     }
+    return gimg_make_stencil(&job->shape, &window);
+}
+
+// A window on two axes, or with `first` equal to `last` on one, if tiles can take it.
+static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const gimg_target *target,
+                       minplus_flat *pass) {
+    if (gimg_max(job->window.extent[first], job->window.extent[last]) > MOST_BOX_HEIGHT)
+        return false;
     pass->method = MINPLUS_BOXES;
-    pass->stencil = gimg_make_stencil(&job->shape, &window);
+    pass->stencil = stencil_on(job, first, last);
     if (minplus_planes(&pass->stencil) > 1)
         return false;
     if (plan_bands(target, pass))
@@ -113,6 +119,24 @@ static void plan_line(const gimg_minplus_job *job, int axis, bool on_host, minpl
         pass->line.stride *= job->shape.size[axis];
 }
 
+// Takes as many axes up to `last` as leave a tile little halo, and returns the first of them.
+static int plan_cpu_box(const gimg_minplus_job *job, int last, minplus_flat *pass) {
+    int first = last + 1;
+    for (double bytes = pass->keying.item_size; first > 0; first--) {
+        const int64_t extent = job->window.extent[first - 1];
+        bytes *= (double)extent * (extent > 1 ? 3 : 1);
+        if (bytes > MOST_CPU_BOX_BYTES)
+            break;
+    }
+    if (first >= last) {
+        plan_line(job, last, true, pass);
+        return last;
+    }
+    pass->method = MINPLUS_CPU_BOXES;
+    pass->stencil = stencil_on(job, first, last);
+    return first;
+}
+
 int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                      minplus_flat passes[GIMG_MAX_AXES]) {
     const bool on_host = target->device == GIMG_HOST;
@@ -122,10 +146,12 @@ int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
             continue;
         minplus_flat *pass = &passes[count++];
         *pass = start_pass(job);
-        if (!on_host && axis > 0 && plan_tiles(job, axis - 1, axis, target, pass))
+        if (on_host)
+            axis = plan_cpu_box(job, axis, pass);
+        else if (axis > 0 && plan_tiles(job, axis - 1, axis, target, pass))
             axis--;
-        else if (on_host || !plan_tiles(job, axis, axis, target, pass))
-            plan_line(job, axis, on_host, pass);
+        else if (!plan_tiles(job, axis, axis, target, pass))
+            plan_line(job, axis, false, pass);
     }
     return count;
 }
@@ -149,8 +175,7 @@ static void list_piece(chord_list *list, const gimg_number *weights, int first, 
                        int width) {
     const minplus_flat *pass = list->pass;
     const int pitch = pass->pitch, row_taps = pass->stencil.extent[GIMG_X];
-    const double area = (double)pass->rows * pitch / pass->tile_height /
-                        (pass->method == MINPLUS_CHORDS ? GIMG_TILE_WIDTH : MINPLUS_CPU_FLAT_WIDTH);
+    const double area = (double)pass->rows * pitch / pass->tile_height / GIMG_TILE_WIDTH;
     // The table holds runs of `held` pixels, or nothing yet.
     for (int wanted = 1, held = 0; wanted <= height; wanted *= 2) {
         for (int x = 0; x < width; x++) {
@@ -190,34 +215,71 @@ static void list_chords(chord_list *list, const gimg_number *weights, int piece_
                            (int)gimg_min(piece_width, width - left));
 }
 
+// Counts the chords along an axis, and lists them unless `chords` is null.
+static int find_cpu_chords(const gimg_stencil *stencil, const gimg_number *weights, int axis,
+                           minplus_chord *chords) {
+    const int extent = stencil->extent[axis];
+    int apart = 1, count = 0;
+    while (++axis < GIMG_MAX_AXES)
+        apart *= stencil->extent[axis];
+    for (int line = 0; line < stencil->taps / extent; line++) {
+        int tap = line / apart * apart * extent + line % apart;
+        for (int at = 0, length = 0; at <= extent; at++, tap += apart) {
+            if (at < extent && weights[tap] < INFINITY) {
+                length++;
+                continue;
+            }
+            if (length > 0 && chords)
+                chords[count] = (minplus_chord){tap - length * apart, length};
+            count += length > 0;
+            length = 0;
+        }
+    }
+    return count;
+}
+
+static gimg_status plan_cpu_chords(const gimg_number *weights, double cost, minplus_flat *pass,
+                                   gimg_plan *plan) {
+    const gimg_stencil *stencil = &pass->stencil;
+    pass->method = MINPLUS_CPU_CHORDS;
+    for (int axis = stencil->first_axis; axis < GIMG_MAX_AXES; axis++) {
+        const int count = find_cpu_chords(stencil, weights, axis, NULL);
+        const double reads = 2.0 * count + 6 * log2(stencil->extent[axis]);
+        if (reads < cost) {
+            cost = reads;
+            pass->steps = count;
+            pass->chord_axis = axis;
+        }
+    }
+    if (pass->steps == 0)
+        return GIMG_OK;
+    minplus_chord *chords = gimg_new_table(plan, pass->steps * sizeof *chords);
+    if (!chords)
+        return GIMG_NO_HOST_MEMORY;
+    find_cpu_chords(stencil, weights, pass->chord_axis, chords);
+    return GIMG_OK;
+}
+
 gimg_status minplus_plan_chords(const gimg_minplus_job *job, const gimg_target *target, double cost,
                                 minplus_flat *pass, gimg_plan *plan) {
-    const bool on_host = target->device == GIMG_HOST;
     *pass = start_pass(job);
-    pass->method = on_host ? MINPLUS_CPU_CHORDS : MINPLUS_CHORDS;
     pass->stencil = gimg_make_stencil(&job->shape, &job->window);
+    if (target->device == GIMG_HOST)
+        return plan_cpu_chords(job->weights, cost, pass, plan);
+    pass->method = MINPLUS_CHORDS;
     const gimg_stencil *stencil = &pass->stencil;
-    const int tile_width = on_host ? MINPLUS_CPU_FLAT_WIDTH : GIMG_TILE_WIDTH;
-    const int piece_width =
-        (int)minplus_even_part(stencil->extent[GIMG_X], on_host ? tile_width : MOST_PIECE_WIDTH);
-    pass->pitch = (int)gimg_round_up(tile_width + piece_width - 1, 4);
-    if (on_host)
-        pass->tile_height = (int)minplus_even_part(stencil->size[GIMG_Y], MINPLUS_FLAT_HEIGHT);
-    else if (!gimg_make_tiling(stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling))
-        return GIMG_OK;
-    const int most_height = on_host ? 256 : most_rows(pass, target) - MINPLUS_FLAT_HEIGHT + 1;
-    if (most_height < 8)
+    const int piece_width = (int)minplus_even_part(stencil->extent[GIMG_X], MOST_PIECE_WIDTH);
+    pass->pitch = (int)gimg_round_up(GIMG_TILE_WIDTH + piece_width - 1, 4);
+    const int most_height = most_rows(pass, target) - MINPLUS_FLAT_HEIGHT + 1;
+    if (most_height < 8 || !gimg_make_tiling(stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling))
         return GIMG_OK;
     pass->rows =
         pass->tile_height - 1 + (int)minplus_even_part(stencil->extent[GIMG_Y], most_height);
 
     chord_list list = {.pass = pass};
     list_chords(&list, job->weights, piece_width);
-    const int size = pass->keying.item_size;
-    const double work = on_host ? (double)gimg_round_up(stencil->size[GIMG_X], tile_width) /
-                                      (double)stencil->size[GIMG_X] * size / 8
-                                : (double)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * tile_width /
-                                      (double)stencil->pixels * (double)gimg_max(size, 2) / 2;
+    const double work = (double)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH /
+                        (double)stencil->pixels * (double)gimg_max(pass->keying.item_size, 2) / 2;
     if (list.accesses * work >= cost)
         return GIMG_OK;
     pass->steps = list.count;

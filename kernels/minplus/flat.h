@@ -10,7 +10,6 @@ enum {
     MINPLUS_FLAT_PITCH = GIMG_TILE_WIDTH + 4, // of a tile's results, against bank conflicts
     MINPLUS_BAND_WIDTH = 256,                 // with its halo
     MINPLUS_BAND_STEP_BYTES = 64,             // of each column
-    MINPLUS_CPU_FLAT_WIDTH = 256,
 };
 
 // A window along one axis. A line is the pixels that differ on that axis alone.
@@ -33,6 +32,11 @@ typedef struct {
     int first, second;
 } minplus_chord_step;
 
+// On the CPU, chords run along whichever axis has the fewest, and the table simply lists them.
+typedef struct {
+    int first_tap, length;
+} minplus_chord;
+
 typedef struct {
     minplus_method method;
     gimg_keying keying;
@@ -46,6 +50,7 @@ typedef struct {
     int tile_height;
     int rows, pitch; // of what a tile stages
     int steps;       // in the table of chords
+    int chord_axis;  // of the stencil, on the CPU
 } minplus_flat;
 
 // The shared memory of a tile, without the maps of its border.
@@ -69,6 +74,7 @@ GIMG_EXTERN gimg_status minplus_plan_chords(const gimg_minplus_job *job, const g
 
 typedef gimg_status minplus_flat_run(const minplus_flat *pass, const gimg_buffers *buffers);
 GIMG_EXTERN minplus_flat_run minplus_lines_on_cpu;
+GIMG_EXTERN minplus_flat_run minplus_boxes_on_cpu;
 GIMG_EXTERN minplus_flat_run minplus_chords_on_cpu;
 GIMG_EXTERN minplus_flat_run minplus_in_lines;
 GIMG_EXTERN minplus_flat_run minplus_in_boxes;

@@ -27,6 +27,7 @@ static minplus_weighted_run *const weighted_runs[MINPLUS_METHODS] = {
 
 static minplus_flat_run *const flat_runs[MINPLUS_METHODS] = {
     [MINPLUS_CPU_LINES] = minplus_lines_on_cpu,
+    [MINPLUS_CPU_BOXES] = minplus_boxes_on_cpu,
     [MINPLUS_CPU_CHORDS] = minplus_chords_on_cpu,
     [MINPLUS_LINES] = GIMG_LAUNCHER(minplus_in_lines),
     [MINPLUS_BOXES] = GIMG_LAUNCHER(minplus_in_boxes),
@@ -70,6 +71,7 @@ static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
     [MINPLUS_SQUARES] = {"minplus/squares", run_passes},
     [MINPLUS_REPEATS] = {"minplus/repeats", run_passes},
     [MINPLUS_CPU_LINES] = {"minplus/cpu_lines", run_passes},
+    [MINPLUS_CPU_BOXES] = {"minplus/cpu_boxes", run_passes},
     [MINPLUS_CPU_CHORDS] = {"minplus/cpu_chords", run_passes},
     [MINPLUS_LINES] = {"minplus/lines", run_passes},
     [MINPLUS_BOXES] = {"minplus/boxes", run_passes},
@@ -127,9 +129,11 @@ static gimg_status plan_height(gimg_minplus_job job, gimg_number height, const g
     return minplus_list_weights(&job, &setup->weighted, plan);
 }
 
-// A small box is worth taking apart only if adding would outlast one trip through memory in bands.
-static bool prefers_bands(const gimg_minplus_job *job, double cost, const gimg_target *target,
-                          minplus_setup *setup) {
+// A small box is worth taking apart only if adding would outlast one trip through memory.
+static bool plan_small_box(const gimg_minplus_job *job, double cost, const gimg_target *target,
+                           minplus_setup *setup) {
+    if (target->device == GIMG_HOST)
+        return cost > 9 && minplus_plan_box(job, target, setup->flat) == 1;
     return cost > 7 * gimg_item_size(job->dtype) && setup->weighted.method != MINPLUS_REPEATS &&
            minplus_plan_box(job, target, setup->flat) == 1 && setup->flat->method == MINPLUS_BANDS;
 }
@@ -148,7 +152,7 @@ static gimg_status plan_passes(const gimg_minplus_job *job, int taps, const gimg
         setup->flat_count =
             is_box ? minplus_plan_box(&flat, target, setup->flat) : setup->flat->steps > 0;
     } else if (is_box && height == 0) {
-        setup->flat_count = prefers_bands(job, cost, target, setup);
+        setup->flat_count = plan_small_box(job, cost, target, setup);
     }
     setup->has_weighted = setup->flat_count == 0 || height != 0;
     if (setup->flat_count == 0)

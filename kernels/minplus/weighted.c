@@ -18,11 +18,11 @@ static minplus_sum tile_sum(const gimg_minplus_job *job) {
                                          : MINPLUS_DOUBLE;
 }
 
-static minplus_sum plain_sum(const gimg_minplus_job *job, bool on_host) {
-    return has_long_integers(job)                    ? MINPLUS_INT128
-           : !gimg_fits_float(job->dtype)            ? MINPLUS_DOUBLE
-           : gimg_is_integer(job->dtype) && !on_host ? MINPLUS_INT32
-                                                     : MINPLUS_FLOAT;
+static minplus_sum plain_sum(const gimg_minplus_job *job) {
+    return has_long_integers(job)         ? MINPLUS_INT128
+           : !gimg_fits_float(job->dtype) ? MINPLUS_DOUBLE
+           : gimg_is_integer(job->dtype)  ? MINPLUS_INT32
+                                          : MINPLUS_FLOAT;
 }
 
 // Lifts the weights of wide integers until none is negative. The lowest one's tap then never
@@ -140,17 +140,33 @@ static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
            (tap_cost(tile_sum(job)) * stencil->taps + STAGING * minplus_planes(stencil));
 }
 
+// Integers stay as narrow as they are if their weights can be lifted. In wider sums they always
+// can.
+static double choose_cpu_sums(const gimg_minplus_job *job, minplus_weighted *pass) {
+    if (gimg_is_integer(job->dtype)) {
+        pass->is_widened = !lift_weights(job, pass);
+        if (pass->is_widened && has_long_integers(job))
+            pass->lift = 0;
+        else
+            pass->sum = MINPLUS_UINT64;
+    }
+    int taps = 0;
+    for (int tap = 0; tap < pass->stencil.taps; tap++)
+        taps += job->weights[tap] < INFINITY;
+    return taps * (pass->is_widened || job->dtype == GIMG_FLOAT16 ? 2 : 1);
+}
+
 double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *target,
                                minplus_weighted *pass) {
     *pass = (minplus_weighted){.method = MINPLUS_CPU,
                                .dtype = job->dtype,
                                .stencil = gimg_make_stencil(&job->shape, &job->window),
                                .negate = job->take_max,
-                               .sum = plain_sum(job, target->device == GIMG_HOST),
+                               .sum = plain_sum(job),
                                .repeats = 1};
     const gimg_stencil *stencil = &pass->stencil;
     if (target->device == GIMG_HOST)
-        return tap_cost(pass->sum) * stencil->taps;
+        return choose_cpu_sums(job, pass);
 
     const int width = stencil->extent[GIMG_X], rows = stencil->taps / width;
     double tiles = size_tiles(job, pass);
@@ -167,7 +183,7 @@ double minplus_choose_weighted(const gimg_minplus_job *job, const gimg_target *t
     pass->sum = tile_sum(job);
     // Tiles overlap to align their stores. Items of 8 bytes need no help, and long sums hide the
     // cost.
-    if (gimg_item_size(job->dtype) == 8 || (!in_squares && stencil->taps >= 200))
+    if (gimg_item_size(job->dtype) == 8 || (!in_squares && stencil->taps > 80))
         minplus_space_tiles(&pass->tiling, GIMG_TILE_WIDTH);
     pass->method = choose_repeats(job, pass) ? MINPLUS_REPEATS
                    : in_squares              ? MINPLUS_SQUARES

@@ -18,6 +18,10 @@ typedef enum {
     MINPLUS_INT128,
 } minplus_sum;
 
+static inline size_t minplus_sum_size(minplus_sum sum) {
+    return sum == MINPLUS_INT128 ? 16 : sum == MINPLUS_DOUBLE || sum == MINPLUS_UINT64 ? 8 : 4;
+}
+
 // A sum of any of those types.
 typedef union {
     int32_t as_int32; // and pairs
@@ -51,7 +55,8 @@ typedef struct __attribute__((aligned(16))) {
 } minplus_patch_step;
 
 // The table's form depends on the method:
-//   CPU, strips        a weight per tap, then `steps` gimg_runs from `runs_offset`
+//   CPU                a weight per tap
+//   strips             a weight per tap, then `steps` gimg_runs from `runs_offset`
 //   patches            `steps` minplus_patch_steps
 //   tiles              weights by plane, quad of columns, row, and column within the quad
 //   squares, repeats   a square or cube of weights
@@ -63,7 +68,8 @@ typedef struct {
     bool negate;
 
     minplus_sum sum;
-    // On a GPU an integer enters its sums as its bits ^ flip, which is never negative.
+    bool is_widened; // on the CPU: integer sums are twice as wide as the items
+    // An integer enters its sums as its bits ^ flip, which is never negative.
     uint64_t flip;
     uint64_t lift; // added to every weight of an unsigned sum
     minplus_value lower, upper, outside;

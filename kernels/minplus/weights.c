@@ -2,12 +2,6 @@
 #include "common/plan.h"
 #include "minplus/weighted.h"
 
-#include <stdlib.h>
-
-static size_t sum_size(minplus_sum sum) {
-    return sum == MINPLUS_INT128 ? 16 : sum == MINPLUS_DOUBLE || sum == MINPLUS_UINT64 ? 8 : 4;
-}
-
 // NaN gives the value that never wins.
 static minplus_value make_value(const minplus_weighted *pass, gimg_number number) {
     minplus_value value = {.as_int128 = 0};
@@ -43,7 +37,7 @@ static minplus_value make_value(const minplus_weighted *pass, gimg_number number
 static gimg_number as_entered(const minplus_weighted *pass, gimg_number value) {
     if (!gimg_is_integer(pass->dtype))
         value = gimg_round_to(pass->dtype, value);
-    else if (pass->method != MINPLUS_CPU)
+    else
         value -= pass->negate ? gimg_highest(pass->dtype) : gimg_lowest(pass->dtype);
     return pass->negate ? -value : value;
 }
@@ -74,27 +68,23 @@ static char *new_table(minplus_weighted *pass, gimg_plan *plan, size_t bytes) {
 static void put_weight(const minplus_weighted *pass, char *weights, size_t index,
                        gimg_number weight) {
     minplus_value value = weight == INFINITY ? pass->skip : make_value(pass, weight + pass->lift);
-    memcpy(weights + index * sum_size(pass->sum), &value, sum_size(pass->sum));
+    memcpy(weights + index * minplus_sum_size(pass->sum), &value, minplus_sum_size(pass->sum));
 }
 
-static gimg_status list_runs(const gimg_number *weights, minplus_weighted *pass, gimg_plan *plan) {
+// A strip is staged anew for each run, which costs more than a few idle taps, so runs are whole
+// rows.
+static gimg_status list_taps(const gimg_number *weights, minplus_weighted *pass, gimg_plan *plan) {
     const int taps = pass->stencil.taps;
-    uint8_t *counted = malloc(taps);
-    if (!counted)
-        return GIMG_NO_HOST_MEMORY;
-    // A strip is staged anew for each run, which costs more than a few idle taps.
-    for (int tap = 0; tap < taps; tap++)
-        counted[tap] = weights[tap] < INFINITY || pass->method == MINPLUS_STRIPS;
-    pass->steps = gimg_find_runs(&pass->stencil, counted, NULL);
-    pass->runs_offset = taps * sum_size(pass->sum);
+    pass->steps = pass->method == MINPLUS_STRIPS ? taps / pass->stencil.extent[GIMG_X] : 0;
+    pass->runs_offset = taps * minplus_sum_size(pass->sum);
     char *table = new_table(pass, plan, pass->runs_offset + pass->steps * sizeof(gimg_run));
-    if (table) {
-        for (int tap = 0; tap < taps; tap++)
-            put_weight(pass, table, tap, weights[tap]);
-        gimg_find_runs(&pass->stencil, counted, (gimg_run *)(table + pass->runs_offset));
-    }
-    free(counted);
-    return table ? GIMG_OK : GIMG_NO_HOST_MEMORY;
+    if (!table)
+        return GIMG_NO_HOST_MEMORY;
+    for (int tap = 0; tap < taps; tap++)
+        put_weight(pass, table, tap, weights[tap]);
+    if (pass->steps > 0)
+        gimg_find_runs(&pass->stencil, NULL, (gimg_run *)(table + pass->runs_offset));
+    return GIMG_OK;
 }
 
 // Steps that share their offsets on the patch's axes follow each other.
@@ -108,7 +98,7 @@ static gimg_status list_patch_steps(const gimg_number *weights, minplus_weighted
     const int others = stencil->taps / height / width / depth,
               columns = (int)gimg_ceil_div(width, SIDE);
     pass->step_bytes =
-        sizeof(minplus_patch_step) + sum_size(pass->sum) * depth * MINPLUS_PATCH_SQUARE;
+        sizeof(minplus_patch_step) + minplus_sum_size(pass->sum) * depth * MINPLUS_PATCH_SQUARE;
     pass->steps = others * columns * (int)gimg_ceil_div(height, SIDE);
     char *table = new_table(pass, plan, pass->steps * pass->step_bytes);
     for (int index = 0; table && index < pass->steps; index++) {
@@ -149,7 +139,7 @@ static gimg_status list_planes(const gimg_number *weights, minplus_weighted *pas
     const size_t corner =
         centred ? (side / 2 - stencil->before[GIMG_Y]) * side + side / 2 - stencil->before[GIMG_X]
                 : 0;
-    char *table = new_table(pass, plan, entries * sum_size(pass->sum));
+    char *table = new_table(pass, plan, entries * minplus_sum_size(pass->sum));
     if (!table)
         return GIMG_NO_HOST_MEMORY;
     for (size_t entry = 0; entry < entries; entry++)
@@ -168,7 +158,7 @@ gimg_status minplus_list_weights(const gimg_minplus_job *job, minplus_weighted *
                                  gimg_plan *plan) {
     set_limits(job, pass);
     if (pass->method == MINPLUS_CPU || pass->method == MINPLUS_STRIPS)
-        return list_runs(job->weights, pass, plan);
+        return list_taps(job->weights, pass, plan);
     return (pass->method == MINPLUS_PATCHES ? list_patch_steps : list_planes)(job->weights, pass,
                                                                               plan);
 }
