@@ -3,6 +3,12 @@
 #define EACH(i, count) _Pragma("omp simd") for (int64_t i = 0; (i) < (count); (i)++)
 #define EACH_VECTOR(v) _Pragma("GCC unroll 4") for (int v = 0; (v) < VECTORS; (v)++)
 
+#ifdef __clang__
+#define EACH_LANE(i, count) _Pragma("unroll") for (int i = 0; (i) < (count); (i)++)
+#else
+#define EACH_LANE EACH
+#endif
+
 // These keep `b` if either is NaN.
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define GREATEST(a, b) ((a) > (b) ? (a) : (b))
@@ -22,7 +28,7 @@ _Static_assert(MINPLUS_BLOCK_BYTES % (VECTORS * GIMG_VECTOR_BYTES) == 0, "a bloc
 #define DEFINE_LANE_WISE(Value, name, CHOICE)                                                      \
     GIMG_INLINE Value##s name(Value##s a, Value##s b) {                                            \
         Value##s chosen = b;                                                                       \
-        EACH(i, (int)(sizeof a / sizeof(Value))) chosen[i] = CHOICE(a[i], b[i]);                   \
+        EACH_LANE(i, (int)(sizeof a / sizeof(Value))) chosen[i] = CHOICE(a[i], b[i]);              \
         return chosen;                                                                             \
     }
 
@@ -97,7 +103,7 @@ _Static_assert(MINPLUS_BLOCK_BYTES % (VECTORS * GIMG_VECTOR_BYTES) == 0, "a bloc
                             weight = ((const Value *)taps->weights)[tap];                          \
                 EACH(i, count) {                                                                   \
                     const Value sum = pixels[i] + weight;                                          \
-                    to[i] = (to[i] != to[i]) & (sum == sum) ? INFINITY : to[i];                    \
+                    to[i] = ((to[i] != to[i]) & (sum == sum)) ? INFINITY : to[i];                  \
                 }                                                                                  \
             }                                                                                      \
         }                                                                                          \
