@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+import gimg
 import gimg.ndimage as ndi
 from gimg import _core
 
@@ -150,3 +151,88 @@ def test_a_box_of_another_shape_is_refused():
     options = None, 1, "constant", 0, True
     with pytest.raises(ValueError, match=r"box must have shape \(11,\)"):
         _core._affine_block(np.zeros(10), (1000,), [[1]], 0.25, (100,), (10,), options)
+
+
+def compare_with_whole(call, array, *args, limit=100_000, exact=False, **options):
+    """The input is byte-swapped, as the CPU cuts a call only if it must copy."""
+    with gimg.options(device="cpu"):
+        expected = call(array, *args, **options)
+    with gimg.options(memory_limit=limit):
+        result = call(array.astype(array.dtype.newbyteorder()), *args, **options)
+    assert _core._last_cut()[0] > 1
+    if exact:
+        assert_same(result, expected)
+    else:
+        assert_close(result, expected, max(abs(array).max(), abs(expected).max()), True)
+
+
+@pytest.fixture(params=["cpu", "cuda:0"])
+def host_arrays(request):
+    if request.param != "cpu":
+        request.getfixturevalue("gpu")
+    with gimg.options(device=request.param):
+        yield
+
+
+@each_mode
+@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.usefixtures("host_arrays")
+def test_every_function_beyond_the_limit(rng, mode, order):
+    image = noise(rng, (210, 190), "float32")
+    options = {"order": order, "mode": mode, "cval": 5, "exact": order == 0}
+    compare_with_whole(ndi.zoom, image, (1.5, 0.8), **options)
+    if mode == "wrap" and order > 1:
+        return  # a block at the seam reads whole axes
+    compare_with_whole(ndi.shift, image, (-30.5, 400.25), **options)
+    compare_with_whole(ndi.rotate, image, 30, **options)
+    compare_with_whole(ndi.rotate, image.reshape(42, 25, 38), 45, (0, 2), **options)
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic", "spline"])
+@pytest.mark.parametrize("mode", ["constant", "reflect", "wrap"])
+@pytest.mark.usefixtures("host_arrays")
+def test_a_stack_of_matrices_beyond_the_limit(rng, interpolation, mode):
+    matrices = np.tile(np.eye(3), (5, 1, 1))
+    for matrix in matrices:
+        matrix[:2] = np.column_stack([turn(rng.uniform(0, 6.3)), rng.uniform(0, 200, 2)])
+    options = {"interpolation": interpolation, "mode": mode, "exact": interpolation == "nearest"}
+    image = noise(rng, (210, 190), "float32")
+    compare_with_whole(gimg.affine_transformation, image, matrices, (90, 100), **options)
+
+
+@each_mode
+@pytest.mark.parametrize(("order", "dtype"), [(0, ">f4"), (1, "float64"), (2, "int16")])
+@pytest.mark.usefixtures("host_arrays")
+def test_listed_coordinates_narrow_the_input(rng, mode, order, dtype):
+    image = noise(rng, (300, 280), "float32")
+    grid = np.indices((100, 90)) * 2.9 + rng.uniform(-2, 2, (2, 100, 90))
+    grid += 3 if mode == "wrap" and order > 1 else -9
+    if dtype != "int16":
+        grid[:, :40, :40], grid[0, 70, ::7] = np.nan, np.inf
+    coordinates = np.asfortranarray(grid.astype(dtype))
+    options = {"order": order, "mode": mode, "exact": order == 0, "limit": 200_000}
+    compare_with_whole(ndi.map_coordinates, image, coordinates, **options)
+
+
+@pytest.mark.parametrize("mode", ["mirror", "reflect", "grid-wrap"])
+@pytest.mark.parametrize("order", range(2, 6))
+@pytest.mark.usefixtures("host_arrays")
+def test_the_prefilter_beyond_the_limit(rng, mode, order):
+    line, image = noise(rng, 30_000, "float64"), noise(rng, (210, 190), "float32")
+    compare_with_whole(ndi.spline_filter, line, order, mode=mode)
+    compare_with_whole(ndi.spline_filter, image, order, "float32", mode)
+    compare_with_whole(ndi.spline_filter1d, image, order, 0, mode=mode)
+
+
+@pytest.mark.usefixtures("host_arrays")
+def test_the_projectors_beyond_the_limit(rng):
+    few, many = rng.uniform(0, 3, 7), rng.uniform(0, 3, 600)
+    compare_with_whole(gimg.tomo.project, rng.random((3, 5, 40, 50)), few)
+    if _core._last_algorithm() != "projector/cpu":  # which needs no room for the result
+        compare_with_whole(gimg.tomo.project, rng.random((12, 30)), many)
+    sinograms, start = rng.random((3, 5, 7, 40)), rng.random((3, 5, 40, 40))
+
+    def added(sinogram):
+        return gimg.tomo.backproject(sinogram, few, factor=-2, add_to=start.copy())
+
+    compare_with_whole(added, sinograms)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import gimg
 import gimg.ndimage as ndi
+from gimg import _core
 
 import references
 from support import DTYPES, assert_close, assert_same, noise
@@ -72,6 +74,14 @@ def test_taps_of_no_weight_spread_nothing(rng, special):
     assert_same(ndi.affine_transform(image, [0.5, 0.5], 0, (79, 399), order=1)[::2, ::2], image)
 
 
+@pytest.mark.parametrize("order", [1, 3])
+def test_the_bits_are_those_of_the_baseline(rng, order):
+    image = noise(rng, (90, 150), "float64")
+    result = ndi.rotate(image, 20, order=order, mode="reflect")
+    _core._use_instruction_set(0)
+    assert_same(result, ndi.rotate(image, 20, order=order, mode="reflect"))
+
+
 def test_halves_round_away_from_zero():
     image = np.tile(np.arange(-100, 100, dtype=np.int16), (2, 1))
     middles = np.arange(-99.5, 99)
@@ -85,7 +95,7 @@ def test_the_prefilter(rng, dtype, order):
     for shape in (700,), (37, 50), (20, 3, 16):
         array = noise(rng, shape, dtype)
         output = "float64" if dtype == "uint8" else dtype
-        expected = references.ndimage.spline_filter(array.astype(float), order)
+        expected = ndimage.spline_filter(array.astype(float), order)
         assert_close(ndi.spline_filter(array, order, output), expected, abs(expected).max(), True)
 
 

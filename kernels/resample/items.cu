@@ -19,8 +19,16 @@ struct Arguments {
     gimg_divider by_rows;      // of a matrix
 };
 
+// Nearest and linear wait on memory, so they get many blocks. 0 leaves the choice to the compiler.
+constexpr int blocks_at_once(int tracks, int taps) {
+    if (taps > 2 || tracks == RESAMPLE_MANY_TRACKS)
+        return 0;
+    return taps == 1 ? (tracks < 3 ? 7 : 6) : (tracks < 2 ? 7 : 5);
+}
+
 template <int TRACKS, int TAPS>
-__global__ void __launch_bounds__(THREADS) resample_items(ARGUMENTS Arguments arguments) {
+__global__ void __launch_bounds__(THREADS, blocks_at_once(TRACKS, TAPS))
+    resample_items(ARGUMENTS Arguments arguments) {
     const int lanes = 1 << arguments.lane_bits;
     int row_group = int(blockIdx.x);
     const int64_t start =

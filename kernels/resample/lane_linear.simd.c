@@ -20,11 +20,13 @@ GIMG_INLINE double at_most(double value, double high) {
     return value < high ? value : high;
 }
 
-static void place_inner(const resample_track *track, gimg_scale along, double x, double *fraction,
-                        double *offset, int count) {
+// Takes the coordinates from `along`, or without it from `fraction`.
+GIMG_INLINE void place_inner(const resample_track *track, const gimg_scale *along, double x,
+                             double *fraction, double *offset, int count) {
     const double stride = (double)track->axis.stride, first = (double)track->axis.first;
     FOR_LANES (i, count) {
-        const double at = resample_coordinate(along, x + i), cell = lanes_floor(at);
+        const double at = along ? resample_coordinate(*along, x + i) : fraction[i];
+        const double cell = lanes_floor(at);
         fraction[i] = at - cell;
         offset[i] += (cell - first) * stride;
     }
@@ -128,7 +130,14 @@ bool GIMG_SIMD(lanes_can_be_linear)(const resample_setup *setup, const resample_
 }
 
 static bool is_inner(const resample_track *track, double at) {
-    return at >= track->inner_low && at <= track->inner_high;
+    return (at >= track->inner_low) & (at <= track->inner_high);
+}
+
+static bool are_inner(const resample_track *track, const double *at, int count) {
+    int64_t outer = 0;
+    FOR_LANES (i, count)
+        outer |= is_inner(track, at[i]) ? 0 : 1;
+    return !outer;
 }
 
 // A coordinate is monotonic along a row, so the ends of a run speak for all its lanes.
@@ -154,13 +163,17 @@ bool GIMG_SIMD(lanes_linear)(const resample_setup *setup, const resample_track *
         if (coordinates->listed[axis]) {
             GIMG_SIMD(lanes_load)(coordinates->listed[axis], setup->operand_dtype, at, count);
             lanes_repeat_last(at, count);
+            if (are_inner(track, at, count)) {
+                place_inner(track, NULL, 0, at, found.offset, count);
+                continue;
+            }
         } else {
             const gimg_scale along = coordinates->along[axis];
             const double ends[] = {
                 resample_coordinate(along, coordinates->x),
                 resample_coordinate(along, coordinates->x + (lanes_in_groups(count) - 1))};
             if (is_inner(track, ends[0]) && is_inner(track, ends[1])) {
-                place_inner(track, along, coordinates->x, at, found.offset, count);
+                place_inner(track, &along, coordinates->x, at, found.offset, count);
                 continue;
             }
             if (is_all_fill(setup, &track->axis, ends)) {

@@ -7,12 +7,18 @@ void GIMG_SIMD(lanes_load)(const void *items, gimg_dtype dtype, double *values, 
         _Pragma("GCC ivdep") for (int i = 0; i < count; i++) values[i] = ((const Item *)items)[i]; \
         return
     switch (dtype) {
+    case GIMG_BOOL:
         CASE(GIMG_UINT8, uint8_t);
+        CASE(GIMG_INT8, int8_t);
         CASE(GIMG_UINT16, uint16_t);
         CASE(GIMG_INT16, int16_t);
         CASE(GIMG_INT32, int32_t);
         CASE(GIMG_FLOAT32, float);
         CASE(GIMG_FLOAT64, double);
+    case GIMG_FLOAT16:
+        for (int i = 0; i < count; i++)
+            values[i] = gimg_load(items, i, GIMG_FLOAT16);
+        return;
     default:
         for (int i = 0; i < count; i++)
             values[i] = resample_load_any(items, i, dtype);

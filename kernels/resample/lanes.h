@@ -9,6 +9,8 @@
 enum { LANES = 128, LANE_GROUP = 16, LANE_ALIGNMENT = 64 };
 #define LANE_ALIGNED __attribute__((aligned(LANE_ALIGNMENT)))
 
+#define LANES_CALL(step, ...) GIMG_SIMD_PICK(step)(__VA_ARGS__)
+
 GIMG_INLINE int lanes_in_groups(int count) {
     return (count + LANE_GROUP - 1) & -LANE_GROUP;
 }

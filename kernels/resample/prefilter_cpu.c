@@ -23,9 +23,9 @@ static void load_padded(const pass *copy, int64_t flat, int count, double *value
                 prefilter_join(row, prefilter_source(setup, last, position), last->in_size);
             run = (int)gimg_min(last->padding + last->in_size - position, count - done);
             if (source >= 0 && position >= last->padding && run >= SHORTEST_CONVERSION) {
-                GIMG_SIMD_PICK(lanes_load)
-                ((const char *)copy->in + source * gimg_item_size(setup->dtype), setup->dtype,
-                 values + done, run);
+                LANES_CALL(lanes_load,
+                           (const char *)copy->in + source * gimg_item_size(setup->dtype),
+                           setup->dtype, values + done, run);
             } else {
                 values[done] = source < 0 ? prefilter_outside(setup, source, flat + done)
                                           : gimg_load(copy->in, source, setup->dtype);
@@ -43,8 +43,8 @@ static void copy_batch(const void *context, int64_t begin, int64_t end, void *wo
     for (int64_t flat = begin; flat < end; flat += COPIED_AT_ONCE) {
         const int count = (int)gimg_min(COPIED_AT_ONCE, end - flat);
         load_padded(copy, flat, count, values);
-        GIMG_SIMD_PICK(lanes_store)
-        ((char *)copy->out + flat * gimg_item_size(dtype), dtype, values, count);
+        LANES_CALL(lanes_store, (char *)copy->out + flat * gimg_item_size(dtype), dtype, values,
+                   count);
     }
 }
 
@@ -54,8 +54,8 @@ static void filter_batch(const void *context, int64_t begin, int64_t end, void *
     const int64_t bundles = along->setup->count / along->axis->size / PREFILTER_BUNDLE;
     for (int64_t item = begin; item < end; item++) {
         const int64_t first = gimg_min(item, bundles) * (PREFILTER_BUNDLE - 1) + item;
-        GIMG_SIMD_PICK(prefilter_lines)
-        (along->setup, along->axis, along->out, first, item < bundles, lanes_aligned(workspace));
+        LANES_CALL(prefilter_lines, along->setup, along->axis, along->out, first, item < bundles,
+                   lanes_aligned(workspace));
     }
 }
 

@@ -18,20 +18,19 @@ static void add_term(const cpu_task *cpu, const lane_source *source,
                      const lane_coordinates *coordinates, lane_taps axes[2], double *sums,
                      int count) {
     double values[LANES] LANE_ALIGNED;
-    if (!cpu->is_linear || !GIMG_SIMD_PICK(lanes_linear)(&cpu->image, cpu->tracks, 2, source,
-                                                         coordinates, values, count)) {
+    if (!cpu->is_linear || !LANES_CALL(lanes_linear, &cpu->image, cpu->tracks, 2, source,
+                                       coordinates, values, count)) {
         for (int i = 0; i < 2; i++) {
-            GIMG_SIMD_PICK(lanes_along_row)
-            (axes[i].at, coordinates->along[i], coordinates->x, count);
-            GIMG_SIMD_PICK(lanes_locate)(&cpu->image, &cpu->tracks[i], &axes[i], count);
+            LANES_CALL(lanes_along_row, axes[i].at, coordinates->along[i], coordinates->x, count);
+            LANES_CALL(lanes_locate, &cpu->image, &cpu->tracks[i], &axes[i], count);
             if (axes[i].is_all_fill)
                 return;
         }
         const bool needs_rows = !cpu->task.setup.job.backward || axes[1].has_fill;
-        GIMG_SIMD_PICK(lanes_sum)(source, cpu->image.dtype, axes, 1 + needs_rows, values, count);
+        LANES_CALL(lanes_sum, source, cpu->image.dtype, axes, 1 + needs_rows, values, count);
         for (const lane_taps *axis = axes; axis < axes + 2; axis++)
             if (axis->has_fill)
-                GIMG_SIMD_PICK(lanes_put_fill)(axis->inside, 0, values, count);
+                LANES_CALL(lanes_put_fill, axis->inside, 0, values, count);
     }
     FOR_LANES (i, count)
         sums[i] += values[i];
@@ -95,7 +94,7 @@ gimg_status projector_on_cpu(const void *setup, const gimg_buffers *buffers) {
                          .fill_is_finite = true};
     for (int i = 0; i < 2; i++)
         cpu.tracks[i] = resample_make_track(&cpu.image, i);
-    cpu.is_linear = GIMG_SIMD_PICK(lanes_can_be_linear)(&cpu.image, cpu.tracks, 2);
+    cpu.is_linear = LANES_CALL(lanes_can_be_linear, &cpu.image, cpu.tracks, 2);
     const int64_t terms =
         lanes_in_groups((int)gimg_min(LANES, job->width)) * (cpu.task.setup.terms + 1);
     gimg_loop loop = {sum_runs, &cpu,
