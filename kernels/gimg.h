@@ -213,7 +213,7 @@ extern const gimg_operation gimg_minplus;
 // their exclusive or. The output may be the very items of either.
 typedef struct {
     gimg_dtype in_dtype, operand_dtype, dtype; // all real
-    int times; // 1; 2 subtracts again from the rounded result; -1 adds
+    bool is_laplace;                           // input + output - operand - operand, left to right
     int64_t count;
 } gimg_subtract_job;
 extern const gimg_operation gimg_subtract;

@@ -81,11 +81,13 @@ static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
 
 // The weights as they enter a minimum. Infinity leaves a tap out.
 static gimg_number *read_weights(const gimg_minplus_job *job, int taps) {
-    gimg_number *weights = malloc(taps * sizeof *weights);
+    gimg_number *weights = calloc(taps, sizeof *weights);
+    if (!weights || !job->weights)
+        return weights;
     // A weight as large as an integer dtype's span takes every pixel to a limit.
     const gimg_number span = gimg_highest(job->dtype) - gimg_lowest(job->dtype);
-    for (int tap = 0; weights && tap < taps; tap++) {
-        gimg_number weight = !job->weights ? 0 : job->weights[tap] * (job->take_max ? -1 : 1);
+    for (int tap = 0; tap < taps; tap++) {
+        gimg_number weight = job->take_max ? -job->weights[tap] : job->weights[tap];
         weights[tap] = !(weight < span)               ? INFINITY
                        : !gimg_is_integer(job->dtype) ? gimg_round_to(job->dtype, weight)
                        : weight < -span               ? -span

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 5, SCRATCH_ALIGNMENT = 256, TABLE_ALIGNMENT = 16 };
+enum { MOST_STEPS = 4, SCRATCH_ALIGNMENT = 256, TABLE_ALIGNMENT = 16 };
 
 // The spare arrays have the input's dtype, and lie in the scratch.
 typedef enum { INPUT, OUTPUT, SPARE, SECOND_SPARE, ARRAYS } array_id;
@@ -84,12 +84,12 @@ static gimg_status add_filter(const planner *p, const gimg_minplus_job *filter, 
 }
 
 // Into the output, which is one of the terms.
-static gimg_status add_subtraction(const planner *p, array_id first, int times, array_id second) {
+static gimg_status add_subtraction(const planner *p, array_id first, array_id second) {
     const gimg_dtype source = p->job->erosion.dtype, result = p->job->dtype;
     const gimg_subtract_job job = {.in_dtype = first == OUTPUT ? result : source,
                                    .operand_dtype = second == OUTPUT ? result : source,
                                    .dtype = result,
-                                   .times = times,
+                                   .is_laplace = p->job->composition == GIMG_LAPLACE,
                                    .count = p->setup->conversion.count};
     return add_step(p, &gimg_subtract, &job,
                     (morphology_step){.in = first, .operand = second, .out = OUTPUT});
@@ -120,17 +120,16 @@ static gimg_status add_steps(const planner *p) {
         return add_in_series(p, dilation, erosion);
     case GIMG_WHITE_TOPHAT:
         GIMG_TRY(add_in_series(p, erosion, dilation));
-        return add_subtraction(p, INPUT, 1, OUTPUT);
+        return add_subtraction(p, INPUT, OUTPUT);
     case GIMG_BLACK_TOPHAT:
         GIMG_TRY(add_in_series(p, dilation, erosion));
-        return add_subtraction(p, OUTPUT, 1, INPUT);
+        return add_subtraction(p, OUTPUT, INPUT);
     case GIMG_GRADIENT:
         GIMG_TRY(add_side_by_side(p));
-        return add_subtraction(p, SPARE, 1, OUTPUT);
+        return add_subtraction(p, SPARE, OUTPUT);
     default:
         GIMG_TRY(add_side_by_side(p));
-        GIMG_TRY(add_subtraction(p, SPARE, -1, OUTPUT));
-        return add_subtraction(p, OUTPUT, 2, INPUT);
+        return add_subtraction(p, SPARE, INPUT);
     }
 }
 

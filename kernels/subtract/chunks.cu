@@ -24,15 +24,18 @@ DEVICE_INLINE Chunk load_chunk(const void *array, int64_t first) {
 
 template <gimg_dtype DTYPE, class Item>
 DEVICE_INLINE void subtract_chunk(const Subtraction &work, int64_t first) {
-    const gimg_subtract_job job = subtract_in_dtype(DTYPE, work.job.times);
+    const gimg_subtract_job job = subtract_in_dtype(DTYPE, work.job.is_laplace);
     const Chunk a = load_chunk<Item>(work.buffers.in, first);
     const Chunk b = load_chunk<Item>(work.buffers.operand, first);
+    Chunk *const out = reinterpret_cast<Chunk *>(static_cast<Item *>(work.buffers.out) + first);
+    const Chunk old = job.is_laplace ? *out : Chunk{};
     Chunk result = {};
 #pragma unroll
     for (int i = 0; i < CHUNK_BYTES / int(sizeof(Item)); i++)
         insert_item(result, i,
-                    Item(subtract_bits(&job, extract_item<Item>(a, i), extract_item<Item>(b, i))));
-    *reinterpret_cast<Chunk *>(static_cast<Item *>(work.buffers.out) + first) = result;
+                    Item(subtract_bits(&job, extract_item<Item>(a, i), extract_item<Item>(b, i),
+                                       extract_item<Item>(old, i))));
+    *out = result;
 }
 
 GIMG_RARELY void subtract_singly(const Subtraction &work, int64_t first) {

@@ -15,13 +15,11 @@ GIMG_INLINE void subtract_range(gimg_subtract_job job, gimg_buffers buffers, int
 
 GIMG_INLINE void subtract_alike(const subtraction *work, gimg_dtype dtype, int64_t begin,
                                 int64_t end) {
-    // A loop for each count, as a branch within would keep it from being vectorised.
-    if (work->job.times == 1)
-        subtract_range(subtract_in_dtype(dtype, 1), work->buffers, begin, end);
-    else if (work->job.times == 2)
-        subtract_range(subtract_in_dtype(dtype, 2), work->buffers, begin, end);
+    // Two loops, as a branch within one would keep it from being vectorised.
+    if (work->job.is_laplace)
+        subtract_range(subtract_in_dtype(dtype, true), work->buffers, begin, end);
     else
-        subtract_range(subtract_in_dtype(dtype, -1), work->buffers, begin, end);
+        subtract_range(subtract_in_dtype(dtype, false), work->buffers, begin, end);
 }
 
 static void subtract_items(const void *context, int64_t begin, int64_t end, void *workspace) {

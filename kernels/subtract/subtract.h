@@ -23,22 +23,32 @@ GIMG_INLINE uint64_t subtract_floats(uint64_t a, gimg_dtype a_dtype, uint64_t b,
     return gimg_encode(x - (adds ? -1.0 : 1.0) * y, dtype);
 }
 
-// Bits above the item's size are left for the store to drop.
-GIMG_INLINE uint64_t subtract_bits(const gimg_subtract_job *job, uint64_t a, uint64_t b) {
+// `old` is the output's item, for a Laplacian. Bits above the item's size are left for the store to
+// drop.
+GIMG_INLINE uint64_t subtract_bits(const gimg_subtract_job *job, uint64_t a, uint64_t b,
+                                   uint64_t old) {
     const gimg_dtype dtype = job->dtype, a_dtype = job->in_dtype, b_dtype = job->operand_dtype;
     if (dtype == GIMG_BOOL)
         return (a != 0) != (b != 0);
-    if (gimg_is_integer(dtype))
-        return gimg_cast(a, a_dtype, dtype) - (uint64_t)job->times * gimg_cast(b, b_dtype, dtype);
-    uint64_t once = subtract_floats(a, a_dtype, b, b_dtype, dtype, job->times < 0);
-    return job->times == 2 ? subtract_floats(once, dtype, b, b_dtype, dtype, false) : once;
+    if (gimg_is_integer(dtype)) {
+        const uint64_t taken = gimg_cast(b, b_dtype, dtype);
+        return gimg_cast(a, a_dtype, dtype) - taken + (job->is_laplace ? old - taken : 0);
+    }
+    if (!job->is_laplace)
+        return subtract_floats(a, a_dtype, b, b_dtype, dtype, false);
+    uint64_t sum = subtract_floats(a, a_dtype, old, dtype, dtype, true);
+    for (int times = 0; times < 2; times++)
+        sum = subtract_floats(sum, dtype, b, b_dtype, dtype, false);
+    return sum;
 }
 
 GIMG_INLINE void subtract_item(const gimg_subtract_job *job, const gimg_buffers *buffers,
                                int64_t index) {
+    const int size = gimg_item_size(job->dtype);
     uint64_t a = gimg_load_bits(buffers->in, index, gimg_item_size(job->in_dtype));
     uint64_t b = gimg_load_bits(buffers->operand, index, gimg_item_size(job->operand_dtype));
-    gimg_store_bits(buffers->out, index, gimg_item_size(job->dtype), subtract_bits(job, a, b));
+    uint64_t old = job->is_laplace ? gimg_load_bits(buffers->out, index, size) : 0;
+    gimg_store_bits(buffers->out, index, size, subtract_bits(job, a, b, old));
 }
 
 GIMG_INLINE bool subtract_has_one_dtype(const gimg_subtract_job *job) {
@@ -46,8 +56,8 @@ GIMG_INLINE bool subtract_has_one_dtype(const gimg_subtract_job *job) {
 }
 
 // With constant arguments, the functions above compile to a few instructions for this job.
-GIMG_INLINE gimg_subtract_job subtract_in_dtype(gimg_dtype dtype, int times) {
-    gimg_subtract_job job = {dtype, dtype, dtype, times, 0};
+GIMG_INLINE gimg_subtract_job subtract_in_dtype(gimg_dtype dtype, bool is_laplace) {
+    gimg_subtract_job job = {dtype, dtype, dtype, is_laplace, 0};
     return job;
 }
 
