@@ -56,6 +56,15 @@ def test_linear_far_outside_and_on_the_edges(rng, mode, shape):
         check("map_coordinates", array, coordinates.astype(dtype), order=1, mode=mode, cval=-9)
 
 
+@pytest.mark.parametrize(("mode", "width"), [("reflect", 5), ("mirror", 6), ("grid-wrap", 5)])
+def test_linear_folds_a_far_coordinate_to_its_last_bit(rng, mode, width):
+    image = noise(rng, (4, width), "float64")
+    wholes = np.append(2.0 ** np.arange(14, 38), 5 * rng.integers(-(2**30), 2**30, 200))
+    # One at a time, as any coordinate at a seam sends its whole run the general way.
+    for x in np.nextafter(wholes, [[-np.inf], [np.inf]]).flat:
+        check("map_coordinates", image, [[1.25], [x]], order=1, mode=mode)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_with_frames_and_channels(rng, dtype):
     for shape, axes in ((3, 20, 140), (1, 2)), ((20, 140, 3), (0, 1)):

@@ -32,15 +32,17 @@ GIMG_INLINE void place_inner(const resample_track *track, const gimg_scale *alon
     }
 }
 
-// Brings coordinates into one period of the samples that are held.
+// Brings coordinates into one period of the samples that are held. Only whole numbers are added,
+// so that a far one keeps its last bit. The count of periods is rounded, and may leave a coordinate
+// just past the last sample.
 static void fold(const resample_axis *axis, gimg_border border, double *at, int count) {
     const bool wraps = border == GIMG_BORDER_WRAP;
     const double half = border == GIMG_BORDER_REFLECT ? 0.5 : 0, held = (double)axis->held;
     const double period = wraps ? held : 2 * (held - 1 + 2 * half), inverse = 1 / period;
-    const double turn = wraps ? 0 : 0.5;
+    const double turn = wraps ? 0 : 0.5, sign = wraps ? 1 : -1, back = wraps ? period : -2 * half;
     FOR_LANES (i, count) {
-        const double from_edge = at[i] + half;
-        at[i] = fabs(from_edge - period * lanes_floor(from_edge * inverse + turn)) - half;
+        const double phase = at[i] - period * lanes_floor((at[i] + half) * inverse + turn);
+        at[i] = phase < -half ? sign * phase + back : phase;
     }
 }
 
@@ -66,7 +68,8 @@ static bool place_anywhere(const resample_setup *setup, const resample_axis *axi
     if (far || (setup->wraps_beyond && (outside || holds_seam)))
         return false;
     found->has_fill |= outside;
-    if (!has_fill && setup->border != GIMG_BORDER_NEAREST)
+    const bool folds = !has_fill && setup->border != GIMG_BORDER_NEAREST;
+    if (folds)
         fold(axis, setup->border, at, count);
     const double last = (double)(axis->held - 1), stride = (double)axis->stride;
     int64_t past_the_end = 0;
@@ -77,7 +80,8 @@ static bool place_anywhere(const resample_setup *setup, const resample_axis *axi
         at[i] = inner - cell;
         found->offset[i] += cell * stride;
     }
-    return !(past_the_end && setup->border == GIMG_BORDER_WRAP);
+    // A reflection repeats the last sample, so there the clamp is right.
+    return !(past_the_end && folds && setup->border != GIMG_BORDER_REFLECT);
 }
 
 // Keeps a flat image flat, and the last sample exact.
