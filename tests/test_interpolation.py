@@ -240,6 +240,10 @@ def test_zoom_rounds_the_shape_half_to_even(backend):
     assert backend.run(ndi.zoom, np.ones((5, 7, 1)), 0.5).shape == (2, 4, 0)
 
 
+def test_a_zoom_of_a_narrow_dtype_does_not_overflow():
+    assert ndi.zoom(np.ones((200, 300)), np.uint8([2, 1]), order=0).shape == (400, 300)
+
+
 @pytest.mark.parametrize("order", [1, 3])
 def test_a_far_coordinate_keeps_its_fraction(backend, rng, order):
     line = noise(rng, 70_000, "float32")  # long enough for float32 coefficients

@@ -134,7 +134,10 @@ def zoom(
     array([0., 1., 2., 3.])
     """
     input, shape = open_with_shape(input)
-    factors = per_axis(_on_host(zoom, "zoom"), "zoom", len(shape))
+    factors = [
+        int(factor) if isinstance(factor, np.integer) else factor  # whose product could overflow
+        for factor in per_axis(_on_host(zoom, "zoom"), "zoom", len(shape))
+    ]
     try:
         sizes = [round(size * factor) for size, factor in zip(shape, factors, strict=True)]
     except (TypeError, ValueError, OverflowError) as error:
