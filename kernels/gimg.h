@@ -302,6 +302,7 @@ typedef struct {
     int64_t out_start[GIMG_MAX_AXES]; // of the block, whose shape is out_shape
     gimg_box held;                    // the part of `shape` that the input holds
     int64_t to_held[GIMG_MAX_AXES];   // added to a tap's index, before `held` is given the border
+    bool keeps_taps[GIMG_MAX_AXES];   // it is interpolated, though the block's matrices are whole
 } gimg_resample_job;
 extern const gimg_operation gimg_resample;
 

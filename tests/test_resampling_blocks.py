@@ -115,6 +115,17 @@ def test_a_fill_that_is_not_finite(backend, rng, order, cval):
         np.testing.assert_allclose(result, whole[y : y + 64, x : x + 64], 0, 1e-5 * image.max())
 
 
+@pytest.mark.parametrize(("factor", "offset"), [(0.5, 0), (1, -20)])
+def test_a_block_with_whole_coordinates_meets_such_a_fill_as_the_whole_does(
+    backend, rng, factor, offset
+):
+    image, mapping = noise(rng, (6, 9), "float64"), (np.diag([factor, 0.7]), (offset, 0))
+    options = {"order": 3, "mode": "grid-constant", "cval": np.nan}
+    whole = backend.run(ndi.affine_transform, image, *mapping, (28, 12), **options)
+    rows = [block(backend, image, *mapping, (y, 0), (1, 12), **options) for y in range(28)]
+    np.testing.assert_allclose(np.vstack(rows), whole, 0, 1e-9)
+
+
 @each_mode
 def test_maps_that_are_huge_or_not_finite(backend, rng, mode):
     image = noise(rng, (9, 11), "float32")
@@ -198,6 +209,18 @@ def test_a_stack_of_matrices_beyond_the_limit(rng, interpolation, mode):
     options = {"interpolation": interpolation, "mode": mode, "exact": interpolation == "nearest"}
     image = noise(rng, (210, 190), "float32")
     compare_with_whole(gimg.affine_transformation, image, matrices, (90, 100), **options)
+
+
+@pytest.mark.usefixtures("host_arrays")
+def test_a_whole_matrix_in_a_stack_meets_a_nan_fill_as_if_uncut(rng):
+    image, matrices = noise(rng, (300, 300), "float64"), np.tile(np.eye(3), (2, 1, 1))
+    matrices[1, :2, 2] = 270.5  # so far away that each matrix is a block
+    options = {"output_shape": (20, 20), "interpolation": "spline", "border_value": np.nan}
+    whole = gimg.affine_transformation(image, matrices, **options)
+    with gimg.options(memory_limit=400_000):
+        cut = gimg.affine_transformation(image.astype(">f8"), matrices, **options)
+    assert _core._last_cut()[0] > 1
+    np.testing.assert_allclose(cut, whole, 0, 1e-9)
 
 
 @each_mode

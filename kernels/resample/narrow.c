@@ -168,6 +168,14 @@ static void narrow_axis(const gimg_resample_job *job, resample_axis *axis, extre
 
 // The job ---------------------------------------------------------------------------------------
 
+// Any matrix of a stack may be the one that has an axis interpolated.
+static void keep_taps(gimg_resample_job *job) {
+    resample_setup whole;
+    resample_describe(job, &whole);
+    for (int axis = 0; axis < job->shape.ndim; axis++)
+        job->keeps_taps[axis] = whole.axes[axis].taps > 1;
+}
+
 static void narrow_output(gimg_resample_job *job, const gimg_box *block, gimg_part *part) {
     const int columns = job->out_shape.ndim, stacked = block->shape.ndim - columns;
     part->out = *block;
@@ -190,6 +198,8 @@ static void narrow_output(gimg_resample_job *job, const gimg_box *block, gimg_pa
 
 void resample_narrow(void *any_job, const gimg_box *block, gimg_part *part) {
     gimg_resample_job *job = any_job;
+    if (job->matrix_count > 1 && resample_tap_count_shows(job))
+        keep_taps(job);
     narrow_output(job, block, part);
     if (gimg_count(&job->shape) == 0)
         return;

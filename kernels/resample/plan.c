@@ -83,6 +83,21 @@ static bool is_whole(double value) {
     return value == floor(value);
 }
 
+static bool is_spline(gimg_interpolation interpolation) {
+    return interpolation >= GIMG_SPLINE2 && interpolation <= GIMG_SPLINE5;
+}
+
+static bool has_finite_fill(const gimg_resample_job *job) {
+    return isfinite((double)job->fill[0]) && isfinite((double)job->fill[1]);
+}
+
+// Beside a fill that is not finite, a spline's taps give the fill where one tap gives the sample.
+// The choice must then not depend on which outputs a block has.
+bool resample_tap_count_shows(const gimg_resample_job *job) {
+    return is_spline(job->interpolation) && job->border == GIMG_BORDER_CONSTANT &&
+           !has_finite_fill(job);
+}
+
 // Whether every coordinate on an axis is known to be whole, and at most `reach` beyond its ends.
 static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *setup, int axis,
                             double reach) {
@@ -97,7 +112,8 @@ static bool maps_to_samples(const gimg_resample_job *job, const resample_setup *
         for (int column = 0; column < columns; column++) {
             const double span = row[column] * (double)(job->out_shape.size[column] - 1);
             const double start = row[column] * setup->out_start[column];
-            if ((span != 0 || start != 0) && !is_whole(row[column]))
+            if ((span != 0 || start != 0 || resample_tap_count_shows(job)) &&
+                !is_whole(row[column]))
                 return false;
             lowest += start;
             highest += start;
@@ -116,10 +132,6 @@ static const gimg_shape *held_shape(const gimg_resample_job *job) {
     return job->held.shape.ndim ? &job->held.shape : &job->shape;
 }
 
-static bool is_spline(gimg_interpolation interpolation) {
-    return interpolation >= GIMG_SPLINE2 && interpolation <= GIMG_SPLINE5;
-}
-
 static bool pads_for_prefilter(const gimg_resample_job *job) {
     return is_spline(job->interpolation) && job->prefilter &&
            (job->border == GIMG_BORDER_CONSTANT || job->border == GIMG_BORDER_NEAREST);
@@ -129,12 +141,14 @@ static void plan_taps(const gimg_resample_job *job, resample_setup *setup) {
     const int taps = gimg_count(&job->shape) ? resample_tap_count(job->interpolation) : 1;
     const bool passes_through_samples = job->prefilter || !is_spline(job->interpolation);
     // Where the padding ends, its spline stops passing through it.
-    const double reach =
-        pads_for_prefilter(job) ? PREFILTER_PADDING - resample_taps_before(taps) : INFINITY;
+    const double reach = pads_for_prefilter(job) && !resample_tap_count_shows(job)
+                             ? PREFILTER_PADDING - resample_taps_before(taps)
+                             : INFINITY;
     setup->interpolation = GIMG_NEAREST;
     for (int axis = 0; axis < setup->ndim; axis++) {
         const bool single = taps == 1 || job->apart[axis] ||
-                            (passes_through_samples && maps_to_samples(job, setup, axis, reach));
+                            (passes_through_samples && !job->keeps_taps[axis] &&
+                             maps_to_samples(job, setup, axis, reach));
         setup->axes[axis].taps = single ? 1 : taps;
         if (!single)
             setup->interpolation = job->interpolation;
@@ -241,7 +255,7 @@ void resample_describe(const gimg_resample_job *job, resample_setup *setup) {
         .out_shape = job->out_shape,
         .outputs = job->matrix_count * gimg_count(&job->out_shape),
         .fill = {(double)job->fill[0], (double)job->fill[1]},
-        .fill_is_finite = isfinite((double)job->fill[0]) && isfinite((double)job->fill[1]),
+        .fill_is_finite = has_finite_fill(job),
         .fill_item = gimg_make_item(job->out_dtype, job->fill[0], job->fill[1]),
     };
     for (int axis = 0; axis < job->out_shape.ndim; axis++) {

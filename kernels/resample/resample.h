@@ -102,6 +102,8 @@ GIMG_INLINE gimg_scale resample_scale(const resample_task *task, int axis) {
 // The first step of planning, which allocates nothing: all but what depends on how the sampled
 // array is stored, and on the algorithm.
 GIMG_EXTERN void resample_describe(const gimg_resample_job *job, resample_setup *setup);
+// Whether the result tells if an axis of whole coordinates was given one tap or all of them.
+GIMG_EXTERN bool resample_tap_count_shows(const gimg_resample_job *job);
 // How far beyond a tap the prefilter must read, or 0 if there is none.
 GIMG_EXTERN int resample_run_in(const gimg_resample_job *job, const resample_setup *setup);
 GIMG_EXTERN void resample_narrow(void *job, const gimg_box *block, gimg_part *part);
