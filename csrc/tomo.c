@@ -3,89 +3,13 @@
 #include "call.h"
 #include "dtypes.h"
 #include "resample_job.h"
-
-#include <float.h>
+#include "turns.h"
 
 static const choice interpolations[] = {{"linear", GIMG_LINEAR},
                                         {"nearest", GIMG_NEAREST},
                                         {"NN", GIMG_NEAREST},
                                         {"cubic", GIMG_KEYS},
                                         {NULL, 0}};
-
-// With a side, a center and angles within this, a coordinate and an angle's index fit an int.
-enum { LIMIT = 1 << 26 };
-
-// The arguments that say how a frame turns.
-typedef struct {
-    PyObject *theta, *center;
-    double direction, scale;
-    // Set by parse_turns. The caller frees the rotations.
-    gimg_rotation *rotations;
-    int64_t count;
-    bool is_sequence;
-} turns;
-
-// Reads one finite number, or a sequence of them.
-static PyArrayObject *parse_finite(PyObject *object, const char *name) {
-    PyArrayObject *numbers = parse_numbers(object, name, false);
-    if (!numbers)
-        return NULL;
-    bool valid = PyArray_NDIM(numbers) <= 1 ||
-                 fail(PyExc_ValueError, "%s must have at most one axis, not %d", name,
-                      PyArray_NDIM(numbers));
-    for (npy_intp i = 0; valid && i < PyArray_SIZE(numbers); i++)
-        valid = isfinite((double)((const gimg_number *)PyArray_DATA(numbers))[i]) ||
-                fail(PyExc_ValueError, "%s must be finite, not %.200R", name, object);
-    if (!valid)
-        Py_CLEAR(numbers);
-    return numbers;
-}
-
-static bool parse_center(PyObject *object, double center[2]) {
-    if (!is_given(object))
-        return true;
-    PyArrayObject *numbers = parse_finite(object, "center");
-    if (!numbers)
-        return false;
-    const int is_pair = PyArray_NDIM(numbers);
-    bool valid = !is_pair || PyArray_SIZE(numbers) == 2;
-    for (int axis = 0; valid && axis < 2; axis++) {
-        center[axis] = (double)((const gimg_number *)PyArray_DATA(numbers))[is_pair * axis];
-        valid = fabs(center[axis]) <= LIMIT;
-    }
-    Py_DECREF(numbers);
-    return valid ||
-           fail(PyExc_ValueError,
-                "center must be one number or (row, column), within 2**26 of 0; not %.200R",
-                object);
-}
-
-static gimg_rotation make_rotation(double angle, double scale, const double center[2]) {
-    double sine = sin(angle), cosine = cos(angle);
-    // No double is a quarter turn, so those within rounding of one stand for it.
-    if (fmin(fabs(sine), fabs(cosine)) <= 4 * DBL_EPSILON * fmin(fabs(angle), 1e3))
-        sine = round(sine), cosine = round(cosine);
-    sine /= scale, cosine /= scale;
-    return (gimg_rotation){{cosine, sine, center[0] - (cosine * center[0] + sine * center[1])},
-                           {-sine, cosine, center[1] - (cosine * center[1] - sine * center[0])}};
-}
-
-static bool parse_turns(turns *turn, int64_t height, int64_t width) {
-    double center[2] = {((double)height - 1) / 2, ((double)width - 1) / 2};
-    PyArrayObject *angles =
-        parse_center(turn->center, center) ? parse_finite(turn->theta, "theta") : NULL;
-    if (!angles)
-        return false;
-    turn->count = PyArray_SIZE(angles);
-    turn->is_sequence = PyArray_NDIM(angles) == 1;
-    turn->rotations = calloc(turn->count + 1, sizeof *turn->rotations);
-    for (int64_t i = 0; turn->rotations && i < turn->count; i++)
-        turn->rotations[i] =
-            make_rotation(turn->direction * (double)((const gimg_number *)PyArray_DATA(angles))[i],
-                          turn->scale, center);
-    Py_DECREF(angles);
-    return check_status(turn->rotations ? GIMG_OK : GIMG_NO_HOST_MEMORY);
-}
 
 static bool require_frames(const gimg_shape *shape, const char *name) {
     return shape->ndim >= 2 ||
@@ -191,7 +115,7 @@ static bool open_frames(view *in, PyObject *object, const char *name, PyObject *
 
 static PyObject *run_projector(gimg_projector_job job, const turns *turn, const view *in,
                                const view *add_to) {
-    if (job.height > LIMIT || job.width > LIMIT || turn->count > LIMIT)
+    if (job.height > TURN_LIMIT || job.width > TURN_LIMIT || turn->count > TURN_LIMIT)
         return PyErr_Format(PyExc_ValueError,
                             "sides and the number of angles are limited to 2**26, not %lld x %lld "
                             "and %lld",
