@@ -113,13 +113,17 @@ static bool open_frames(view *in, PyObject *object, const char *name, PyObject *
     return true;
 }
 
+static bool check_limits(const gimg_projector_job *job, const turns *turn) {
+    return (job->height <= TURN_LIMIT && job->width <= TURN_LIMIT && turn->count <= TURN_LIMIT) ||
+           fail(PyExc_ValueError,
+                "sides and the number of angles are limited to 2**26, not %lld x %lld and %lld",
+                (long long)job->height, (long long)job->width, (long long)turn->count);
+}
+
 static PyObject *run_projector(gimg_projector_job job, const turns *turn, const view *in,
                                const view *add_to) {
-    if (job.height > TURN_LIMIT || job.width > TURN_LIMIT || turn->count > TURN_LIMIT)
-        return PyErr_Format(PyExc_ValueError,
-                            "sides and the number of angles are limited to 2**26, not %lld x %lld "
-                            "and %lld",
-                            (long long)job.height, (long long)job.width, (long long)turn->count);
+    if (!check_limits(&job, turn))
+        return NULL;
     gimg_shape shape = in->layout.shape, leading = shape;
     leading.ndim -= 2;
     job.slices = gimg_count(&leading);
@@ -198,7 +202,11 @@ static PyObject *coverage(PyObject *module, PyObject *args, PyObject *kwargs) {
     PyObject *sizes, *result = NULL;
     PyArrayObject *ones = NULL;
     gimg_shape shape;
-    gimg_projector_job job = {.backward = true, .factor = 1};
+    gimg_projector_job job = {.dtype = GIMG_UINT8,
+                              .out_dtype = GIMG_INT32,
+                              .interpolation = GIMG_NEAREST,
+                              .backward = true,
+                              .factor = 1};
     turns turn = {.direction = 1, .scale = 1};
     view in = {0};
     if (PyArg_ParseTupleAndKeywords(args, kwargs, "OO|O:coverage", keywords, &sizes, &turn.theta,
@@ -208,12 +216,10 @@ static PyObject *coverage(PyObject *module, PyObject *args, PyObject *kwargs) {
         job.height = shape.size[shape.ndim - 2];
         job.width = shape.size[shape.ndim - 1];
         shape.size[shape.ndim - 2] = turn.count;
-        ones = new_host_array(job.dtype = GIMG_UINT8, &shape);
+        ones = check_limits(&job, &turn) ? new_host_array(GIMG_UINT8, &shape) : NULL;
     }
     if (ones && view_open(&in, (PyObject *)ones, "ones")) {
         memset(PyArray_DATA(ones), 1, gimg_count(&shape));
-        job.out_dtype = GIMG_INT32;
-        job.interpolation = GIMG_NEAREST;
         result = run_projector(job, &turn, &in, NULL);
     }
     free(turn.rotations);

@@ -223,6 +223,7 @@ IMAGE = np.zeros((2, 4))
         (lambda: tomo.rotate(IMAGE, [1], out=IMAGE), ValueError, r"out must have shape \(1, 2, 4"),
         (lambda: tomo.rotate(np.zeros((1,) * 8), [1]), ValueError, "9 axes"),
         (lambda: tomo.coverage(5, 1), ValueError, "shape must have at least 2 axes"),
+        (lambda: tomo.coverage((1, 2**50), 1), ValueError, r"limited to 2\*\*26"),
         (lambda: tomo.project(IMAGE * 1j, 1), TypeError, "image"),
         (lambda: tomo.project(IMAGE, 1, center=1e30), ValueError, r"within 2\*\*26"),
         (lambda: tomo.project(np.zeros((0, 2**27)), 1), ValueError, r"limited to 2\*\*26"),
