@@ -1,158 +1,18 @@
-// The functions behind gimg.ndimage's interpolation. Errors are of the types that SciPy raises.
+// The functions behind gimg.ndimage's interpolation. Each describes its map to a resampling job.
 #include "arguments.h"
-#include "dtypes.h"
-#include "ndimage.h"
-#include "resample_job.h"
-
-// Starts zeroed, and is ended by finish().
-typedef struct {
-    view in, operand, out;
-    gimg_resample_job job;
-} resampling;
-
-// The last arguments of each function, as a tuple.
-static bool begin(resampling *call, PyObject *input, PyObject *options) {
-    gimg_resample_job *job = &call->job;
-    PyObject *output, *order, *mode, *cval;
-    int prefilter;
-    int64_t degree = 0;
-    if (!PyArg_ParseTuple(options, "OOOOp", &output, &order, &mode, &cval, &prefilter) ||
-        !parse_integer(order, "order", INT64_MIN, &degree))
-        return false;
-    if (degree < 0 || degree > GIMG_SPLINE5)
-        return fail(PyExc_RuntimeError,
-                    "spline order not supported: order must be from 0 to 5, not %.200R", order);
-    if (!open_any_input(&call->in, input))
-        return false;
-    job->dtype = call->in.layout.dtype;
-    job->out_shape = job->shape = call->in.layout.shape;
-    job->matrix_count = 1;
-    job->interpolation = (gimg_interpolation)degree;
-    job->prefilter = prefilter;
-    job->out_dtype = job->dtype;
-    return open_spline_output(&call->out, output, &call->in, &job->out_dtype) &&
-           parse_spline_mode(mode, &job->border, &job->beyond) && parse_fill(cval, "cval", job);
-}
-
-static bool check_ranks(const gimg_resample_job *job) {
-    return (job->shape.ndim > 0 && job->out_shape.ndim > 0) ||
-           fail(PyExc_RuntimeError, "input and output rank must be > 0, not %d and %d",
-                job->shape.ndim, job->out_shape.ndim);
-}
-
-// Runs the job if it was `parsed`.
-static PyObject *finish(resampling *call, bool parsed) {
-    const gimg_shape *shape = &call->job.out_shape;
-    const bool needs_operand = call->operand.object && !call->job.matrices;
-    PyObject *result = NULL;
-    if (parsed && check_ranks(&call->job) &&
-        (!call->out.object || require_shape(&call->out.layout.shape, "output", shape) ||
-         raise_as_runtime_error()))
-        result = run_resample(&call->job, &call->in, needs_operand ? &call->operand : NULL,
-                              &call->out, shape);
-    view_close(&call->in);
-    view_close(&call->operand);
-    view_close(&call->out);
-    return result;
-}
-
-static bool open_operand(resampling *call, PyObject *object, const char *name) {
-    if (!view_open(&call->operand, object, name))
-        return false;
-    call->job.operand_dtype = call->operand.layout.dtype;
-    return require_real(call->job.operand_dtype, name);
-}
-
-// One number for all axes, or one for each.
-static bool parse_per_axis(PyObject *object, const char *name, int ndim, double values[]) {
-    // Plain numbers, the usual case, need no array.
-    const bool is_tuple = PyTuple_CheckExact(object) && PyTuple_Size(object) == ndim;
-    int axis = 0;
-    for (PyObject *item; axis < ndim; axis++) {
-        item = is_tuple ? PyTuple_GetItem(object, axis) : object;
-        if (!PyFloat_Check(item))
-            break;
-        values[axis] = PyFloat_AsDouble(item);
-    }
-    if (axis == ndim)
-        return true;
-    PyArrayObject *numbers = parse_numbers(object, name, false);
-    if (!numbers)
-        return false;
-    const int each = PyArray_NDIM(numbers);
-    const bool fits = each == 0 || (each == 1 && PyArray_DIM(numbers, 0) == ndim);
-    for (axis = 0; fits && axis < ndim; axis++)
-        values[axis] = (double)((const gimg_number *)PyArray_DATA(numbers))[each ? axis : 0];
-    Py_DECREF(numbers);
-    return fits ||
-           fail(PyExc_RuntimeError,
-                "%s must be one number, or a sequence with length equal to input rank, which is "
-                "%d; not %.200R",
-                name, ndim, object);
-}
-
-// affine_transform ------------------------------------------------------------------------------
-
-static bool check_matrix_shape(const resampling *call, bool has_offsets) {
-    const gimg_shape *shape = &call->operand.layout.shape;
-    const int rows = call->job.shape.ndim, columns = call->job.out_shape.ndim;
-    const bool is_diagonal = shape->ndim == 1 && shape->size[0] == rows;
-    if (((has_offsets || is_diagonal) && rows == columns) ||
-        (!has_offsets && shape->ndim == 2 && shape->size[0] == rows && shape->size[1] == columns))
-        return true;
-    PyObject *given = shape_to_python(shape);
-    if (given && rows == columns)
-        PyErr_Format(PyExc_RuntimeError,
-                     "matrix must have shape (%d,), (%d, %d), (%d, %d) or (%d, %d), not %R", rows,
-                     rows, rows, rows, rows + 1, rows + 1, rows + 1, given);
-    else if (given)
-        PyErr_Format(PyExc_RuntimeError,
-                     "matrix must have a row for each of the input's %d axes and a column for each "
-                     "of the output's %d, and cannot be homogeneous; not shape %R",
-                     rows, columns, given);
-    Py_XDECREF(given);
-    return false;
-}
-
-static bool check_last_row(const double *row, int ndim, PyObject *matrix) {
-    for (int column = 0; column <= ndim; column++)
-        if (row[column] != (column == ndim))
-            return fail(PyExc_ValueError,
-                        "the last row of a homogeneous matrix must be [0, ..., 0, 1], not as in "
-                        "%.200R",
-                        matrix);
-    return true;
-}
-
-static bool parse_matrix(resampling *call, PyObject *matrix, PyObject *offset) {
-    gimg_resample_job *job = &call->job;
-    if (!open_operand(call, matrix, "matrix"))
-        return false;
-    const gimg_shape *shape = &call->operand.layout.shape;
-    const int rows = job->shape.ndim;
-    const bool has_offsets = shape->ndim == 2 && shape->size[1] == rows + 1 &&
-                             (shape->size[0] == rows || shape->size[0] == rows + 1);
-    if (!check_matrix_shape(call, has_offsets) ||
-        (call->operand.host && !(job->matrices = view_as_doubles(&call->operand))))
-        return false;
-    if (has_offsets)
-        return !job->matrices || shape->size[0] == rows ||
-               check_last_row(job->matrices + (ptrdiff_t)rows * (rows + 1), rows, matrix);
-    job->map = shape->ndim == 1 ? GIMG_MAP_FACTORS : GIMG_MAP_LINEAR_PART;
-    return parse_per_axis(offset, "offset", rows, job->offsets);
-}
+#include "interpolation_arguments.h"
 
 static PyObject *affine_transform(PyObject *module, PyObject *args) {
     PyObject *input, *matrix, *offset, *shape, *options;
     resampling call = {0};
     bool parsed = PyArg_ParseTuple(args, "OOOOO!", &input, &matrix, &offset, &shape, &PyTuple_Type,
                                    &options) &&
-                  begin(&call, input, options);
+                  begin_resampling(&call, input, options);
     if (parsed && is_given(shape))
         parsed = parse_shape(shape, "output_shape", &call.job.out_shape);
     else if (call.out.object)
         call.job.out_shape = call.out.layout.shape;
-    return finish(&call, parsed && parse_matrix(&call, matrix, offset));
+    return finish_resampling(&call, parsed && parse_matrix(&call, matrix, offset));
 }
 
 // Blocks of affine_transform, for arrays in chunks -----------------------------------------------
@@ -174,7 +34,8 @@ static bool parse_block(resampling *call, PyObject *args, gimg_box *source) {
     gimg_box block = {0};
     if (!PyArg_ParseTuple(args, "OOOOO!OO!", &input, &shape, &matrix, &offset, &PyTuple_Type,
                           &start, &block_shape, &PyTuple_Type, &options) ||
-        !begin(call, input, options) || !parse_shape(shape, "input_shape", &job->shape) ||
+        !begin_resampling(call, input, options) ||
+        !parse_shape(shape, "input_shape", &job->shape) ||
         !parse_shape(block_shape, "output_shape", &block.shape) ||
         !parse_block_start(start, &block))
         return false;
@@ -193,7 +54,7 @@ static PyObject *affine_source(PyObject *module, PyObject *args) {
     gimg_box source;
     const bool parsed = parse_block(&call, args, &source) &&
                         check_resampling(&call.job, "input", &call.job.out_shape);
-    finish(&call, false);
+    finish_resampling(&call, false);
     if (!parsed)
         return NULL;
     gimg_shape start = source.shape;
@@ -204,8 +65,8 @@ static PyObject *affine_source(PyObject *module, PyObject *args) {
 static PyObject *affine_block(PyObject *module, PyObject *args) {
     resampling call = {0};
     gimg_box source;
-    return finish(&call, parse_block(&call, args, &source) &&
-                             require_shape(&call.in.layout.shape, "box", &source.shape));
+    return finish_resampling(&call, parse_block(&call, args, &source) &&
+                                        require_shape(&call.in.layout.shape, "box", &source.shape));
 }
 
 // The others ------------------------------------------------------------------------------------
@@ -219,7 +80,8 @@ static PyObject *rotate(PyObject *module, PyObject *args) {
     const bool parsed =
         PyArg_ParseTuple(args, "O(ii)dd(dd)OO!", &input, &y, &x, &cosine, &sine, &y_offset,
                          &x_offset, &shape, &PyTuple_Type, &options) &&
-        begin(&call, input, options) && parse_shape(shape, "the result", &job->out_shape) &&
+        begin_resampling(&call, input, options) &&
+        parse_shape(shape, "the result", &job->out_shape) &&
         ((0 <= y && y < x && x < job->shape.ndim && job->out_shape.ndim == job->shape.ndim) ||
          fail(PyExc_ValueError, "the plane or the shape does not fit the input"));
     if (parsed) {
@@ -233,7 +95,7 @@ static PyObject *rotate(PyObject *module, PyObject *args) {
         job->offsets[y] = y_offset;
         job->offsets[x] = x_offset;
     }
-    return finish(&call, parsed);
+    return finish_resampling(&call, parsed);
 }
 
 static PyObject *shift(PyObject *module, PyObject *args) {
@@ -241,11 +103,11 @@ static PyObject *shift(PyObject *module, PyObject *args) {
     resampling call = {.job.map = GIMG_MAP_SCALES};
     double shifts[GIMG_MAX_AXES];
     const bool parsed = PyArg_ParseTuple(args, "OOO!", &input, &given, &PyTuple_Type, &options) &&
-                        begin(&call, input, options) &&
+                        begin_resampling(&call, input, options) &&
                         parse_per_axis(given, "shift", call.job.shape.ndim, shifts);
     for (int axis = 0; parsed && axis < call.job.shape.ndim; axis++)
         call.job.scales[axis] = (gimg_scale){-shifts[axis], 1, 0};
-    return finish(&call, parsed);
+    return finish_resampling(&call, parsed);
 }
 
 static PyObject *zoom(PyObject *module, PyObject *args) {
@@ -255,7 +117,8 @@ static PyObject *zoom(PyObject *module, PyObject *args) {
     gimg_resample_job *job = &call.job;
     const bool parsed =
         PyArg_ParseTuple(args, "OOpO!", &input, &shape, &grid_mode, &PyTuple_Type, &options) &&
-        begin(&call, input, options) && parse_shape(shape, "the result", &job->out_shape) &&
+        begin_resampling(&call, input, options) &&
+        parse_shape(shape, "the result", &job->out_shape) &&
         (job->out_shape.ndim == job->shape.ndim ||
          fail(PyExc_ValueError, "the shape does not fit the input"));
     // The grid aligns the outer edges of the first and last samples, rather than their centres.
@@ -270,7 +133,7 @@ static PyObject *zoom(PyObject *module, PyObject *args) {
         job->beyond = GIMG_BEYOND_BORDER;
         job->border = job->interpolation <= GIMG_LINEAR ? GIMG_BORDER_NEAREST : job->border;
     }
-    return finish(&call, parsed);
+    return finish_resampling(&call, parsed);
 }
 
 static PyObject *map_coordinates(PyObject *module, PyObject *args) {
@@ -279,7 +142,8 @@ static PyObject *map_coordinates(PyObject *module, PyObject *args) {
     const gimg_shape *given = &call.operand.layout.shape;
     const bool parsed =
         PyArg_ParseTuple(args, "OOO!", &input, &coordinates, &PyTuple_Type, &options) &&
-        begin(&call, input, options) && open_operand(&call, coordinates, "coordinates") &&
+        begin_resampling(&call, input, options) &&
+        open_operand(&call, coordinates, "coordinates") &&
         ((given->ndim > 0 && given->size[0] == call.job.shape.ndim) ||
          fail(PyExc_RuntimeError,
               "invalid shape for coordinates: the first size must be the input's number of axes, "
@@ -289,7 +153,7 @@ static PyObject *map_coordinates(PyObject *module, PyObject *args) {
         call.job.out_shape.ndim = given->ndim - 1;
         memcpy(call.job.out_shape.size, given->size + 1, (given->ndim - 1) * sizeof(int64_t));
     }
-    return finish(&call, parsed);
+    return finish_resampling(&call, parsed);
 }
 
 // Each ends with a tuple of output, order, mode, cval and prefilter.
