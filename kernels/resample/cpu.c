@@ -55,7 +55,7 @@ static void do_patch(const cpu_task *task, int64_t patch, lane_taps *axes) {
             const int64_t row = plane * task->height + y;
             run.output = row * task->width + x;
             prefetch_output(&run, ROWS_AHEAD * task->width);
-            resample_run_in_row(&run, row, x, known);
+            resample_row_run(&run, row, x, known);
         }
     }
 }

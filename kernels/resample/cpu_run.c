@@ -170,7 +170,7 @@ void resample_flat_run(const lane_run *run) {
     is_fill ? store_fill(run, 0, run->count) : store_outputs(run);
 }
 
-void resample_run_in_row(const lane_run *run, int64_t row, int64_t x, gimg_scale known[]) {
+void resample_row_run(const lane_run *run, int64_t row, int64_t x, gimg_scale known[]) {
     const resample_rows *rows = run->rows;
     const resample_setup *setup = &rows->task.setup;
     const double start = (double)x + setup->out_start[setup->out_shape.ndim - 1];

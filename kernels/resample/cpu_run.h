@@ -19,4 +19,4 @@ bool resample_runs_are_linear(const resample_rows *rows);
 void resample_flat_run(const lane_run *run);
 // For a map that is not listed, from the index x of a row. An axis keeps its taps while it has the
 // coordinates of the call before, which `known` describes. That starts as NaN for each new x.
-void resample_run_in_row(const lane_run *run, int64_t row, int64_t x, gimg_scale known[]);
+void resample_row_run(const lane_run *run, int64_t row, int64_t x, gimg_scale known[]);

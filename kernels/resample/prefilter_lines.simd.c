@@ -1,7 +1,7 @@
 // Filters lines in place, side by side and in double, so that the recursions vectorise.
 #include "resample/prefilter.h"
 
-enum { LANES = PREFILTER_BUNDLE, ROWS_AHEAD = 16 };
+enum { ROWS_AHEAD = 16 };
 
 typedef struct {
     const prefilter_setup *setup;
@@ -16,7 +16,7 @@ static void start_recursion(const pass *along, double *lines, int lanes, double 
     const prefilter_axis *axis = along->axis;
     const int64_t period = prefilter_period(axis);
     const int64_t terms = gimg_min(period, along->setup->run_in + 1);
-    double sum[LANES] = {0}, power = 1;
+    double sum[PREFILTER_BUNDLE] = {0}, power = 1;
     for (int64_t back = 0; back < terms; back++, power *= z) {
         int64_t at = gimg_fold(first - direction * back, axis->size, axis->boundary);
         for (int lane = 0; lane < lanes; lane++)
@@ -28,7 +28,7 @@ static void start_recursion(const pass *along, double *lines, int lanes, double 
 
 // From the sample at `from`, which has its value, over `count` more.
 GIMG_INLINE void recurse(double *from, int64_t count, int direction, int lanes, double z) {
-    double carry[LANES];
+    double carry[PREFILTER_BUNDLE];
     memcpy(carry, from, lanes * sizeof(double));
     while (count-- > 0) {
         from += (ptrdiff_t)direction * lanes;
@@ -97,7 +97,7 @@ GIMG_INLINE void move(const pass *along, const int64_t start[], int lanes, doubl
 
 GIMG_INLINE void filter_bundle(const pass *along, int64_t first_line, int lanes, double *lines) {
     const int64_t size = along->axis->size, step = along->axis->step;
-    int64_t start[LANES];
+    int64_t start[PREFILTER_BUNDLE];
     for (int64_t lane = 0, outer = first_line / step, inner = first_line % step; lane < lanes;
          lane++, inner++) {
         if (inner == step)
@@ -116,5 +116,5 @@ void GIMG_SIMD(prefilter_lines)(const prefilter_setup *setup, const prefilter_ax
     if (!is_bundle)
         filter_bundle(&along, first_line, 1, room);
     else
-        filter_bundle(&along, first_line, LANES, room);
+        filter_bundle(&along, first_line, PREFILTER_BUNDLE, room);
 }

@@ -88,8 +88,8 @@ DEVICE_INLINE void stage_samples(const resample_task &task, const Mapping &map, 
         };
 #pragma unroll 1
         for (; at < end; at += BATCH * at_once) {
-            ItemQuad<Item> items[BATCH] =
-                {}; // or the compiler would keep their registers from the start
+            // Zeroed, or the compiler would keep their registers from the start.
+            ItemQuad<Item> items[BATCH] = {};
 #pragma unroll
             for (int i = 0; i < BATCH; i++, step_global_pointer(from, step))
                 if (is_wanted(i))

@@ -8,13 +8,13 @@ DEVICE_INLINE bool meets_nan(const resample_setup &setup, const Mapping &map, co
                              int i) {
     int sides[RESAMPLE_BOX_AXES], offset = map.box_start;
 #pragma unroll
-    for (int slot = 0; slot < RESAMPLE_BOX_AXES; slot++) {
-        const int64_t at = own.coordinate(map.slots[slot], i);
-        const bool is_live = slot >= RESAMPLE_BOX_AXES - setup.tiling.live;
+    for (int index = 0; index < RESAMPLE_BOX_AXES; index++) {
+        const int64_t at = own.coordinate(map.slots[index], i);
+        const bool is_live = index >= RESAMPLE_BOX_AXES - setup.tiling.live;
         if (is_live && is_near_whole(at, RESAMPLE_DOUBT))
             return false;
-        offset += int(at >> 32) * map.slots[slot].pitch;
-        sides[slot] = is_live ? resample_tap_count(setup.interpolation) : 1;
+        offset += int(at >> 32) * map.slots[index].pitch;
+        sides[index] = is_live ? resample_tap_count(setup.interpolation) : 1;
     }
 #pragma unroll 1
     for (int row = 0; row < sides[0] * sides[1]; row++)

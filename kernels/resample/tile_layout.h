@@ -115,7 +115,6 @@ GIMG_INLINE void resample_find_bounds(const resample_setup *setup, resample_layo
 
 GIMG_INLINE void resample_lay_out(const resample_task *task, int64_t matrix,
                                   resample_layout *layout) {
-    enum { MOST_SIDE = 4 << RESAMPLE_THREAD_BITS };
     const resample_tiling *tiling = &task->setup.tiling;
     resample_box_slot *slots = layout->slots;
     int sides[RESAMPLE_MOST_SLOTS] = {0};
@@ -123,11 +122,11 @@ GIMG_INLINE void resample_lay_out(const resample_task *task, int64_t matrix,
     GIMG_ROLL
     for (int index = 0; index < tiling->slot_count; index++) {
         sides[index] = resample_lay_out_slot(task, matrix, index, layout);
-        if (sides[index] == 0 || sides[index] > (index < RESAMPLE_BOX_AXES ? MOST_SIDE : 1))
+        if (sides[index] == 0 ||
+            sides[index] > (index < RESAMPLE_BOX_AXES ? RESAMPLE_LARGEST_SLAB : 1))
             return;
     }
-    if (sides[tiling->loaded[1]] * sides[tiling->loaded[2]] >
-        MOST_SIDE) // a thread has one quad of a slab
+    if (sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > RESAMPLE_LARGEST_SLAB)
         return;
     for (int padded = 2; padded >= 0 && layout->box_size == 0; padded--) {
         slots[2].pitch = 1;

@@ -20,7 +20,8 @@ typedef struct {
     double slopes[SAMPLED_MATRICES][RESAMPLE_TILED_AXES][RESAMPLE_TILED_AXES];
 } tile_search;
 
-// How far a tile's coordinates differ on an axis. A matrix on the device is taken for any rotation.
+// How far a tile's coordinates differ on an axis, as an estimate: resample_lay_out finds each
+// matrix's true box. A matrix on the device is taken for any rotation.
 static double span_of(const tile_search *search, const resample_tiling *tiling, int axis) {
     double reach[3], most = 0;
     for (int i = 0; i < 3; i++)
@@ -36,15 +37,15 @@ static double span_of(const tile_search *search, const resample_tiling *tiling, 
     return most;
 }
 
-static int blocks_at_once(int64_t box_size) {
+static int blocks_that_fit(int64_t box_size) {
     return (int)gimg_min(SHARED_BYTES / (4 * box_size + MAPPING_BYTES), 4);
 }
 
 // Sets the slots and the capacity. Returns the cost of staging a box, or infinity.
-static double place_slots(const tile_search *search, resample_tiling *tiling) {
+static double choose_slots(const tile_search *search, resample_tiling *tiling) {
     const resample_setup *setup = search->setup;
     const int last = setup->ndim - 1, taps = resample_tap_count(setup->interpolation);
-    int sides[RESAMPLE_BOX_AXES] = {1, 1, 1}, slot = RESAMPLE_BOX_AXES;
+    int sides[RESAMPLE_BOX_AXES] = {1, 1, 1}, index = RESAMPLE_BOX_AXES;
     tiling->slot_count = RESAMPLE_BOX_AXES;
     tiling->slot_axes[0] = tiling->slot_axes[1] = -1;
     for (int live = 1; live >= 0; live--) {
@@ -56,14 +57,14 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
                 tiling->slot_axes[tiling->slot_count++] = axis;
                 continue;
             }
-            if (slot == 0 || !(span < 1000))
+            if (index == 0 || !(span < 1000))
                 return INFINITY;
-            tiling->slot_axes[--slot] = axis;
-            sides[slot] = resample_box_side((int)(span + 1e-3), taps, live);
+            tiling->slot_axes[--index] = axis;
+            sides[index] = resample_box_side((int)(span + 1e-3), taps, live);
             if (axis == last)
-                sides[slot] = resample_side_in_quads(
-                    sides[slot], live || setup->axes[axis].held > sides[slot] ? 3 : 0);
-            tiling->loaded[2] = axis == last ? slot : tiling->loaded[2];
+                sides[index] = resample_side_in_quads(
+                    sides[index], live || setup->axes[axis].held > sides[index] ? 3 : 0);
+            tiling->loaded[2] = axis == last ? index : tiling->loaded[2];
         }
     }
     const int one = (tiling->loaded[2] + 1) % 3, other = (tiling->loaded[2] + 2) % 3;
@@ -72,12 +73,12 @@ static double place_slots(const tile_search *search, resample_tiling *tiling) {
 
     const int64_t size = (int64_t)sides[0] * (sides[1] * (sides[2] | 1) + 1);
     if (size > search->most_capacity ||
-        sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > 4 << RESAMPLE_THREAD_BITS)
+        sides[tiling->loaded[1]] * sides[tiling->loaded[2]] > RESAMPLE_LARGEST_SLAB)
         return INFINITY;
     // Room that costs no block lets a tile pad its rows against bank conflicts, and serves the
     // matrices that were not sampled.
     const int64_t roomy = (int64_t)sides[0] * (sides[1] * ((sides[2] - 1) | 31) + 63) * 9 / 8;
-    const int blocks = blocks_at_once(size);
+    const int blocks = blocks_that_fit(size);
     tiling->capacity = (int)gimg_min((SHARED_BYTES / blocks - MAPPING_BYTES) / 4,
                                      gimg_min(roomy, search->most_capacity));
     tiling->thread_bits = RESAMPLE_THREAD_BITS + (blocks <= 2);
@@ -106,11 +107,11 @@ static double cost_of(const tile_search *search, resample_tiling *tiling) {
     // Short rows are stored in parts of cache lines, unless the next row follows on.
     const int64_t width = 1 << tiling->bits[2];
     const double storing = width >= shape->size[shape->ndim - 1] ? 0 : 100 / (double)width;
-    const double staging = place_slots(search, tiling);
+    const double staging = choose_slots(search, tiling);
     return tiles *
            ((300 << tiling->thread_bits) + staging +
             outputs * (sum_cost(search->setup, tiling->live) + storing)) *
-           (blocks_at_once(tiling->capacity) == 3 ? 1.1 : 1);
+           (blocks_that_fit(tiling->capacity) == 3 ? 1.1 : 1);
 }
 
 static void try_sizes(const tile_search *search, resample_tiling tiling, resample_tiling *best,

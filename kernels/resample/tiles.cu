@@ -73,7 +73,7 @@ DEVICE_INLINE void check_limits(const Mapping &map, const Outputs &own, unsigned
 // A thread's way through its outputs.
 template <int LIVE>
 struct Walk {
-    static constexpr int FIRST = RESAMPLE_BOX_AXES - LIVE; // live slot
+    static constexpr int FIRST = RESAMPLE_BOX_AXES - LIVE; // of the live slots
 
     int cell[RESAMPLE_BOX_AXES];
     uint32_t fraction[RESAMPLE_BOX_AXES];
@@ -99,28 +99,28 @@ struct Walk {
 
     DEVICE_INLINE void advance() {
 #pragma unroll
-        for (int slot = FIRST; slot < RESAMPLE_BOX_AXES; slot++)
-            step_fixed_point(cell[slot], fraction[slot], step[slot]);
+        for (int index = FIRST; index < RESAMPLE_BOX_AXES; index++)
+            step_fixed_point(cell[index], fraction[index], step[index]);
         offset += offset_step;
     }
 
-    // The weighted sum over the slots from SLOT on, whose first tap is at `first`.
-    template <int SLOT, int TAPS>
+    // The weighted sum over the slots from INDEX on, whose first tap is at `first`.
+    template <int INDEX, int TAPS>
     DEVICE_INLINE float
     sum_taps(int first, const float (&weights)[RESAMPLE_BOX_AXES][RESAMPLE_MAX_TAPS]) const {
-        if constexpr (SLOT == RESAMPLE_BOX_AXES) {
+        if constexpr (INDEX == RESAMPLE_BOX_AXES) {
             return box_at(first);
         } else {
             auto tap = [&](int i) {
-                return sum_taps<SLOT + 1, TAPS>(first + i * pitch[SLOT], weights);
+                return sum_taps<INDEX + 1, TAPS>(first + i * pitch[INDEX], weights);
             };
             float sum = tap(0);
             if constexpr (TAPS == 2) // this form keeps a flat image flat
-                return fmaf(weights[SLOT][1], tap(1) - sum, sum);
-            sum = TAPS == 1 ? sum : sum * weights[SLOT][0];
+                return fmaf(weights[INDEX][1], tap(1) - sum, sum);
+            sum = TAPS == 1 ? sum : sum * weights[INDEX][0];
 #pragma unroll
             for (int i = 1; i < TAPS; i++)
-                sum = fmaf(weights[SLOT][i], tap(i), sum);
+                sum = fmaf(weights[INDEX][i], tap(i), sum);
             return sum;
         }
     }
@@ -141,11 +141,11 @@ DEVICE_INLINE unsigned do_group(const resample_task &task,
         int first = walk.offset;
         bool at_tie = false;
 #pragma unroll
-        for (int slot = walk.FIRST; slot < RESAMPLE_BOX_AXES; slot++) {
-            first += walk.cell[slot] * walk.pitch[slot];
-            resample_float_weights(INTERPOLATION, float(walk.fraction[slot]) * 0x1p-32F,
-                                   weights[slot]);
-            at_tie |= TAPS == 1 && is_near_whole(walk.fraction[slot], doubts[slot]);
+        for (int index = walk.FIRST; index < RESAMPLE_BOX_AXES; index++) {
+            first += walk.cell[index] * walk.pitch[index];
+            resample_float_weights(INTERPOLATION, float(walk.fraction[index]) * 0x1p-32F,
+                                   weights[index]);
+            at_tie |= TAPS == 1 && is_near_whole(walk.fraction[index], doubts[index]);
         }
         values[i] = walk.template sum_taps<Walk<LIVE>::FIRST, TAPS>(first, weights);
         doubted |= at_tie ? 1U << i : 0;

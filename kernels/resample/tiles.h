@@ -9,6 +9,7 @@ enum {
     RESAMPLE_TILED_AXES = 5,  // the most that either array may have
     RESAMPLE_BOX_AXES = 3,
     RESAMPLE_MOST_SLOTS = RESAMPLE_TILED_AXES + RESAMPLE_BOX_AXES - 1,
+    RESAMPLE_LARGEST_SLAB = 4 << RESAMPLE_THREAD_BITS, // in samples, as a thread stages one quad
 };
 
 // A tile spans three axes of the output: one that each thread steps along, a middle one, and the
@@ -40,8 +41,8 @@ GIMG_INLINE int resample_tile_side(const resample_tiling *tiling, const gimg_sha
     return axis < 0 ? 1 : (int)gimg_min(1 << tiling->bits[i], out_shape->size[axis]);
 }
 
-// The most samples that a box has on a slot, if a tile's coordinates differ by less than `span`
-// + 1.
+// The most samples that a box has on a slot. `span` is the floor of how far a tile's coordinates
+// differ there.
 GIMG_INLINE int resample_box_side(int span, int taps, bool is_live) {
     return span + (is_live ? taps + 1 : 1);
 }
