@@ -19,7 +19,6 @@ typedef struct {
     prefilter_setup prefilter;
     size_t first_byte;
     bool has_layouts; // after the coefficients
-    gimg_status (*prefilter_on_gpu)(const prefilter_setup *, const void *, void *, gimg_stream);
 } resample_plan;
 
 gimg_status resample_prepare(const void *setup, const gimg_buffers *buffers, resample_task *task) {
@@ -32,10 +31,7 @@ gimg_status resample_prepare(const void *setup, const gimg_buffers *buffers, res
     if (!plan->has_coefficients)
         return GIMG_OK;
     task->in = (char *)buffers->scratch + plan->first_byte;
-    return plan->prefilter_on_gpu ? plan->prefilter_on_gpu(&plan->prefilter, buffers->in,
-                                                           buffers->scratch, buffers->stream)
-                                  : prefilter_on_cpu(&plan->prefilter, buffers->in,
-                                                     buffers->scratch, buffers->threads);
+    return prefilter_run(&plan->prefilter, buffers->scratch, buffers);
 }
 
 // The map ---------------------------------------------------------------------------------------
@@ -200,7 +196,6 @@ static void plan_coefficients(const gimg_resample_job *job, const gimg_target *t
         filter.boundary[axis] = prefilter_boundary(job->border);
     }
     prefilter_plan(&filter, target, &plan->prefilter);
-    plan->prefilter_on_gpu = target->device == GIMG_HOST ? NULL : GIMG_LAUNCHER(prefilter_on_gpu);
     // Padding that stands in for a fill that is not finite is never sampled.
     const bool hides_padding = job->border == GIMG_BORDER_CONSTANT && !filter.pads_with_fill;
     for (int axis = 0; axis < setup->ndim; axis++) {

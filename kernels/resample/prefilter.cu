@@ -325,8 +325,7 @@ template <class T>
 gimg_status run_passes(const prefilter_setup &setup, const void *in, T *out, gimg_stream stream) {
     Pass<T> pass = {};
     pass.setup = setup;
-    // An empty input is all fill, but loads still need an address.
-    pass.in = setup.axes[0].in_size * setup.axes[0].in_step > 0 ? in : out;
+    pass.in = in;
     pass.out = out;
     for (int i = 0; i < 2; i++) {
         pass.pole[i] = T(setup.pole[i]);

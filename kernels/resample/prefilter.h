@@ -21,7 +21,7 @@ GIMG_INLINE gimg_border prefilter_boundary(gimg_border border) {
 typedef struct {
     gimg_dtype dtype;
     gimg_dtype out_dtype; // float32, float64, complex64 or complex128; complex if dtype is
-    gimg_shape shape;     // not empty, unless it is padded with the fill
+    gimg_shape shape;     // not empty
     int order;            // 2 to 5, if any axis is filtered
     bool filtered[GIMG_MAX_AXES];
     gimg_border boundary[GIMG_MAX_AXES]; // mirror, reflect or wrap, at the ends of the padding
@@ -79,14 +79,17 @@ typedef struct {
 GIMG_EXTERN int prefilter_run_in(int order, gimg_dtype dtype);
 GIMG_EXTERN void prefilter_plan(const prefilter_job *job, const gimg_target *target,
                                 prefilter_setup *setup);
-// `out` is aligned to its item size, and does not overlap `in`. No other memory is needed.
+// Filters buffers->in on the planned target. `out` is aligned to its item size, and does not
+// overlap the input. No other memory is needed.
+GIMG_EXTERN gimg_status prefilter_run(const prefilter_setup *setup, void *out,
+                                      const gimg_buffers *buffers);
+
+// For the back ends ---------------------------------------------------------------------------
+
 GIMG_EXTERN gimg_status prefilter_on_cpu(const prefilter_setup *setup, const void *in, void *out,
                                          int threads);
 GIMG_EXTERN gimg_status prefilter_on_gpu(const prefilter_setup *setup, const void *in, void *out,
                                          gimg_stream stream);
-
-// For the back ends ---------------------------------------------------------------------------
-
 GIMG_EXTERN gimg_status prefilter_copy(const prefilter_setup *setup, const void *in, void *out,
                                        gimg_stream stream);
 GIMG_EXTERN gimg_status prefilter_short_axis(const prefilter_setup *setup, int axis, void *data,

@@ -125,3 +125,11 @@ void prefilter_plan(const prefilter_job *job, const gimg_target *target, prefilt
     setup->bytes = setup->count * gimg_item_size(out_dtype);
     setup->method = target->device == GIMG_HOST ? PREFILTER_CPU : plan_first_pass(setup);
 }
+
+gimg_status prefilter_run(const prefilter_setup *setup, void *out, const gimg_buffers *buffers) {
+#ifdef GIMG_CUDA
+    if (setup->method != PREFILTER_CPU)
+        return prefilter_on_gpu(setup, buffers->in, out, buffers->stream);
+#endif
+    return prefilter_on_cpu(setup, buffers->in, out, buffers->threads);
+}

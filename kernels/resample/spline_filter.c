@@ -9,44 +9,26 @@ typedef struct {
     bool only_converts;   // so that 64-bit integers stay exact
 } filter_setup;
 
-static gimg_status convert_result(const filter_setup *setup, const gimg_buffers *buffers,
-                                  bool on_gpu) {
+static gimg_status run_filter(const void *any_setup, const gimg_buffers *buffers) {
+    const filter_setup *setup = any_setup;
+    const prefilter_setup *prefilter = &setup->prefilter;
+    if (setup->out_dtype == prefilter->out_dtype)
+        return prefilter_run(prefilter, buffers->out, buffers);
+    if (!setup->only_converts)
+        GIMG_TRY(prefilter_run(prefilter, buffers->scratch, buffers));
     const gimg_conversion conversion = {
         buffers->out, setup->only_converts ? buffers->in : buffers->scratch, setup->out_dtype,
-        setup->only_converts ? setup->prefilter.dtype : setup->prefilter.out_dtype,
-        setup->prefilter.count};
-    return on_gpu ? gimg_convert(&conversion, buffers->stream)
-                  : gimg_convert_on_cpu(&conversion, buffers->threads);
+        setup->only_converts ? prefilter->dtype : prefilter->out_dtype, prefilter->count};
+    return prefilter->method == PREFILTER_CPU ? gimg_convert_on_cpu(&conversion, buffers->threads)
+                                              : gimg_convert(&conversion, buffers->stream);
 }
-
-static gimg_status run_on_cpu(const void *any_setup, const gimg_buffers *buffers) {
-    const filter_setup *setup = any_setup;
-    if (setup->out_dtype == setup->prefilter.out_dtype)
-        return prefilter_on_cpu(&setup->prefilter, buffers->in, buffers->out, buffers->threads);
-    if (!setup->only_converts)
-        GIMG_TRY(
-            prefilter_on_cpu(&setup->prefilter, buffers->in, buffers->scratch, buffers->threads));
-    return convert_result(setup, buffers, false);
-}
-
-#ifdef GIMG_CUDA
-static gimg_status run_on_gpu(const void *any_setup, const gimg_buffers *buffers) {
-    const filter_setup *setup = any_setup;
-    if (setup->out_dtype == setup->prefilter.out_dtype)
-        return prefilter_on_gpu(&setup->prefilter, buffers->in, buffers->out, buffers->stream);
-    if (!setup->only_converts)
-        GIMG_TRY(
-            prefilter_on_gpu(&setup->prefilter, buffers->in, buffers->scratch, buffers->stream));
-    return convert_result(setup, buffers, true);
-}
-#endif
 
 static const gimg_algorithm algorithms[] = {
-    [PREFILTER_CPU] = {"prefilter/cpu", run_on_cpu},
-    [PREFILTER_STRIPS] = {"prefilter/strips", GIMG_LAUNCHER(run_on_gpu)},
-    [PREFILTER_SEGMENTS] = {"prefilter/segments", GIMG_LAUNCHER(run_on_gpu)},
-    [PREFILTER_COLUMNS] = {"prefilter/columns", GIMG_LAUNCHER(run_on_gpu)},
-    [PREFILTER_COPY] = {"prefilter/short", GIMG_LAUNCHER(run_on_gpu)},
+    [PREFILTER_CPU] = {"prefilter/cpu", run_filter},
+    [PREFILTER_STRIPS] = {"prefilter/strips", GIMG_LAUNCHER(run_filter)},
+    [PREFILTER_SEGMENTS] = {"prefilter/segments", GIMG_LAUNCHER(run_filter)},
+    [PREFILTER_COLUMNS] = {"prefilter/columns", GIMG_LAUNCHER(run_filter)},
+    [PREFILTER_COPY] = {"prefilter/short", GIMG_LAUNCHER(run_filter)},
     {NULL, NULL},
 };
 
