@@ -47,3 +47,7 @@ GIMG_INLINE int64_t gimg_ceil_div(int64_t a, int64_t b) {
 GIMG_INLINE int64_t gimg_round_up(int64_t a, int64_t b) {
     return gimg_ceil_div(a, b) * b;
 }
+// The size of the fewest equal parts of `whole` that are no larger than `limit`.
+GIMG_INLINE int64_t gimg_even_part(int64_t whole, int64_t limit) {
+    return gimg_ceil_div(whole, gimg_ceil_div(whole, limit));
+}

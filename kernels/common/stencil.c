@@ -28,6 +28,13 @@ gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *windo
     return stencil;
 }
 
+int gimg_tap_stride(const gimg_stencil *stencil, int axis) {
+    int stride = 1;
+    while (++axis < GIMG_MAX_AXES)
+        stride *= stencil->extent[axis];
+    return stride;
+}
+
 gimg_run gimg_run_from(const gimg_stencil *stencil, int tap) {
     gimg_run run = {.first_tap = tap};
     for (int axis = GIMG_X; axis >= stencil->first_axis; axis--) {

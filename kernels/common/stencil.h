@@ -21,6 +21,9 @@ typedef struct {
 
 GIMG_EXTERN gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window);
 
+// Taps count in C order. Neighbours along an axis lie this far apart.
+GIMG_EXTERN int gimg_tap_stride(const gimg_stencil *stencil, int axis);
+
 // Taps that follow each other along the last axis.
 typedef struct {
     int offset[GIMG_MAX_AXES]; // of the first, from the output pixel

@@ -156,8 +156,7 @@ static void lay_out(median_blocks *blocks) {
     blocks->count = blocks->planes = 1;
     for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
         median_axis *each = &blocks->axes[axis];
-        const int64_t across = gimg_ceil_div(each->size, each->side);
-        each->side = gimg_round_up(gimg_ceil_div(each->size, across), tile_side(blocks, axis));
+        each->side = gimg_round_up(gimg_even_part(each->size, each->side), tile_side(blocks, axis));
         blocks->count *= gimg_ceil_div(each->size, each->side);
     }
     blocks->axes[row].to_next_tile = blocks->channels;

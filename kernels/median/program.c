@@ -251,8 +251,8 @@ static void list_levels(builder *build) {
 // The core of a single output is the footprint, and that of a parent is what its halves share.
 static void find_cores(builder *build, const uint8_t *footprint) {
     const gimg_stencil *stencil = build->stencil;
-    for (int axis = GIMG_X, stride = 1; axis >= 0; stride *= stencil->extent[axis--])
-        build->tap_stride[axis] = stride;
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
+        build->tap_stride[axis] = gimg_tap_stride(stencil, axis);
     pixel *end = build->taps;
     for (int tap = 0; tap < stencil->taps; tap++) {
         const bool is_set = !footprint || footprint[tap];

@@ -144,9 +144,8 @@ gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint, gimg
     if (!taps)
         return GIMG_NO_HOST_MEMORY;
     uint32_t *edges = taps + count;
-    int tap_step = 1, listed = 0, trailing = 0, leading = 0, at[GIMG_MAX_AXES] = {0};
-    for (int axis = GIMG_X; axis > slide; axis--)
-        tap_step *= stencil->extent[axis];
+    const int tap_step = gimg_tap_stride(stencil, slide);
+    int listed = 0, trailing = 0, leading = 0, at[GIMG_MAX_AXES] = {0};
     for (int tap = 0, offset = 0; tap < stencil->taps; tap++) {
         if (!footprint || footprint[tap]) {
             taps[listed++] = offset;

@@ -127,7 +127,7 @@ static bool sort_keys(tile *here) {
         for (int64_t i = 0; i < count; i++)
             order[i] = keys[(uint32_t)order[i]] >> half << 32 | (uint32_t)order[i];
         const int first = 32 + __builtin_ctz(bits), end = 64 - __builtin_clz(bits),
-                  digit = (int)gimg_ceil_div(end - first, gimg_ceil_div(end - first, 11));
+                  digit = (int)gimg_even_part(end - first, 11);
         for (int shift = first; shift < end; shift += digit) {
             if (must_stop(here))
                 return false;

@@ -30,11 +30,9 @@ static void grow_tile(median_region *region, const gimg_stencil *stencil, int th
             break;
         }
     }
-    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
-        const int64_t size = stencil->size[axis];
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
         median_set_tile(region, stencil, axis,
-                        gimg_ceil_div(size, gimg_ceil_div(size, region->tile[axis])));
-    }
+                        gimg_even_part(stencil->size[axis], region->tile[axis]));
 }
 
 // False if they take more than a word.
@@ -58,16 +56,13 @@ static bool pack_coordinates(median_regions *regions) {
 
 static int count_edge_taps(const median_setup *setup, const uint8_t *footprint) {
     const gimg_stencil *stencil = &setup->stencil;
-    const int slide = setup->region.slide_axis;
-    int step = 1, count = stencil->taps / stencil->extent[slide];
+    const int length = stencil->extent[setup->region.slide_axis],
+              step = gimg_tap_stride(stencil, setup->region.slide_axis);
     if (!footprint)
-        return count;
-    for (int axis = GIMG_X; axis > slide; axis--)
-        step *= stencil->extent[axis];
-    count = 0;
+        return stencil->taps / length;
+    int count = 0;
     for (int tap = 0; tap < stencil->taps; tap++)
-        count +=
-            footprint[tap] && (tap / step % stencil->extent[slide] == 0 || !footprint[tap - step]);
+        count += footprint[tap] && (tap / step % length == 0 || !footprint[tap - step]);
     return count;
 }
 

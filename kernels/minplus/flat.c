@@ -61,7 +61,7 @@ static bool plan_bands(const gimg_target *target, minplus_flat *pass) {
     minplus_flat bands = *pass;
     bands.method = MINPLUS_BANDS;
     bands.tile_height =
-        (int)gimg_round_up(minplus_even_part(stencil->size[GIMG_Y], wanted_height), step_rows);
+        (int)gimg_round_up(gimg_even_part(stencil->size[GIMG_Y], wanted_height), step_rows);
     bands.rows = bands.tile_height + (int)gimg_round_up(height - 1, step_rows);
     if (across * step * bands.tile_height >
             3 * stencil->size[GIMG_X] * gimg_min(stencil->size[GIMG_Y], bands.tile_height) / 2 ||
@@ -218,10 +218,8 @@ static void list_chords(chord_list *list, const gimg_number *weights, int piece_
 // Counts the chords along an axis, and lists them unless `chords` is null.
 static int find_cpu_chords(const gimg_stencil *stencil, const gimg_number *weights, int axis,
                            minplus_chord *chords) {
-    const int extent = stencil->extent[axis];
-    int apart = 1, count = 0;
-    while (++axis < GIMG_MAX_AXES)
-        apart *= stencil->extent[axis];
+    const int extent = stencil->extent[axis], apart = gimg_tap_stride(stencil, axis);
+    int count = 0;
     for (int line = 0; line < stencil->taps / extent; line++) {
         int tap = line / apart * apart * extent + line % apart;
         for (int at = 0, length = 0; at <= extent; at++, tap += apart) {
@@ -268,13 +266,12 @@ gimg_status minplus_plan_chords(const gimg_minplus_job *job, const gimg_target *
         return plan_cpu_chords(job->weights, cost, pass, plan);
     pass->method = MINPLUS_CHORDS;
     const gimg_stencil *stencil = &pass->stencil;
-    const int piece_width = (int)minplus_even_part(stencil->extent[GIMG_X], MOST_PIECE_WIDTH);
+    const int piece_width = (int)gimg_even_part(stencil->extent[GIMG_X], MOST_PIECE_WIDTH);
     pass->pitch = (int)gimg_round_up(GIMG_TILE_WIDTH + piece_width - 1, 4);
     const int most_height = most_rows(pass, target) - MINPLUS_FLAT_HEIGHT + 1;
     if (most_height < 8 || !gimg_make_tiling(stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling))
         return GIMG_OK;
-    pass->rows =
-        pass->tile_height - 1 + (int)minplus_even_part(stencil->extent[GIMG_Y], most_height);
+    pass->rows = pass->tile_height - 1 + (int)gimg_even_part(stencil->extent[GIMG_Y], most_height);
 
     chord_list list = {.pass = pass};
     list_chords(&list, job->weights, piece_width);

@@ -166,7 +166,7 @@ gimg_status minplus_in_lines(const minplus_flat *pass, const gimg_buffers *buffe
     args.shared_groups = int(gimg_min(shared_groups, entries / 2 + 1));
     args.skipped = 4 * (shared_groups - args.shared_groups);
     // A short stretch is still in the cache when it is read again.
-    args.groups = int(minplus_even_part(
+    args.groups = int(gimg_even_part(
         all_groups, gimg_min(entries - args.shared_groups,
                              gimg_max(4 * shared_groups, 4 * FLAT_THREADS / lanes))));
     args.by_stride = gimg_make_divider(line.stride);

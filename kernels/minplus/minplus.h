@@ -25,11 +25,7 @@ typedef enum {
     MINPLUS_METHODS,
 } minplus_method;
 
-// The size of the fewest equal parts of `whole` that are no larger than `limit`.
-GIMG_INLINE int64_t minplus_even_part(int64_t whole, int64_t limit) {
-    return gimg_ceil_div(whole, gimg_ceil_div(whole, limit));
-}
-
+// The window's choices of taps on all but the last two axes.
 GIMG_INLINE int minplus_planes(const gimg_stencil *stencil) {
     int planes = 1;
     for (int axis = 0; axis < GIMG_Y; axis++)

@@ -217,7 +217,7 @@ gimg_status minplus_in_patches(const minplus_weighted *pass, const gimg_buffers 
             args.march = axis;
             args.march_taps = stencil.extent[index];
             args.march_before = stencil.before[index];
-            length = args.march_length = int(minplus_even_part(axis.size, gimg_min(spare + 2, 32)));
+            length = args.march_length = int(gimg_even_part(axis.size, gimg_min(spare + 2, 32)));
         } else if (index >= stencil.first_axis) {
             args.others[args.other_count++] = axis;
             args.steps_alike *= stencil.extent[index];

@@ -132,9 +132,9 @@ static double size_tiles(const gimg_minplus_job *job, minplus_weighted *pass) {
         (gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) >= 4 &&
          !lift_weights(job, pass)))
         return INFINITY;
-    pass->piece_height = (int)minplus_even_part(stencil->extent[GIMG_Y], MINPLUS_PIECE_SIDE);
+    pass->piece_height = (int)gimg_even_part(stencil->extent[GIMG_Y], MINPLUS_PIECE_SIDE);
     pass->piece_quads =
-        (int)minplus_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
+        (int)gimg_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
     return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
            waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
            (tap_cost(tile_sum(job)) * stencil->taps + STAGING * minplus_planes(stencil));
