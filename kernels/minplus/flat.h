@@ -65,6 +65,11 @@ GIMG_INLINE size_t minplus_band_bytes(const minplus_flat *pass) {
            ring_bytes * MINPLUS_BAND_WIDTH + pass->rows * sizeof(int);
 }
 
+// A pass with the job's keys and limits, and no method or window yet.
+GIMG_EXTERN minplus_flat minplus_start_flat(const gimg_minplus_job *job);
+// The most rows that a tile on a GPU can stage, each with its entries in the map of the border.
+GIMG_EXTERN int minplus_most_rows(const minplus_flat *pass, const gimg_target *target);
+
 // Each plans passes that treat all finite weights as 0. The first returns their number.
 GIMG_EXTERN int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                                  minplus_flat passes[GIMG_MAX_AXES]);

@@ -1,0 +1,120 @@
+// Plans a flat box as a few passes, each along some of its axes.
+#include "minplus/flat.h"
+
+enum {
+    MOST_BOX_HEIGHT = 129, // beyond this a tile is mostly halo, and lines are faster
+    MOST_BAND_SIDE = 33,
+    MOST_CPU_BOX_BYTES = 512 << 10, // of a tile that is three windows long on each axis
+    ENOUGH_BANDS = 800,             // to fill a large GPU twice
+};
+
+// Takes the pass's stencil in bands, if those are the faster.
+static bool plan_bands(const gimg_target *target, minplus_flat *pass) {
+    const gimg_stencil *stencil = &pass->stencil;
+    const int size = pass->keying.item_size, step_rows = MINPLUS_BAND_STEP_BYTES / size;
+    const int height = stencil->extent[GIMG_Y], width = stencil->extent[GIMG_X];
+    if (size < 4 || gimg_max(height, width) > MOST_BAND_SIDE ||
+        stencil->size[GIMG_X] > INT32_MAX / size)
+        return false;
+    const int step = (MINPLUS_BAND_WIDTH - width + 1) / step_rows * step_rows;
+    const int64_t across = gimg_ceil_div(stencil->size[GIMG_X], step);
+    const int64_t share = stencil->pixels / stencil->size[GIMG_X] * across / ENOUGH_BANDS;
+    // Short bands keep the GPU's reads closer together, but each reads a window's height in vain.
+    const int64_t wanted_height = gimg_max(gimg_min(share, 8 * (int64_t)height), 32);
+    minplus_flat bands = *pass;
+    bands.method = MINPLUS_BANDS;
+    bands.tile_height =
+        (int)gimg_round_up(gimg_even_part(stencil->size[GIMG_Y], wanted_height), step_rows);
+    bands.rows = bands.tile_height + (int)gimg_round_up(height - 1, step_rows);
+    if (across * step * bands.tile_height >
+            3 * stencil->size[GIMG_X] * gimg_min(stencil->size[GIMG_Y], bands.tile_height) / 2 ||
+        minplus_band_bytes(&bands) > (size_t)target->shared_bytes ||
+        !gimg_make_tiling(stencil, 1, bands.tile_height, &bands.tiling))
+        return false;
+    minplus_space_tiles(&bands.tiling, step);
+    *pass = bands;
+    return true;
+}
+
+// The stencil of the window's part on some neighbouring axes.
+static gimg_stencil stencil_on(const gimg_minplus_job *job, int first, int last) {
+    gimg_window window = job->window;
+    for (int axis = 0; axis < job->shape.ndim; axis++) {
+        if (axis < first || axis > last) {
+            window.extent[axis] = 1;
+            window.before[axis] = 0;
+        }
+    }
+    return gimg_make_stencil(&job->shape, &window);
+}
+
+// A window on two axes, or with `first` equal to `last` on one, if tiles can take it.
+static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const gimg_target *target,
+                       minplus_flat *pass) {
+    if (gimg_max(job->window.extent[first], job->window.extent[last]) > MOST_BOX_HEIGHT)
+        return false;
+    pass->method = MINPLUS_BOXES;
+    pass->stencil = stencil_on(job, first, last);
+    if (minplus_planes(&pass->stencil) > 1)
+        return false;
+    if (plan_bands(target, pass))
+        return true;
+    const int width = pass->stencil.extent[GIMG_X];
+    pass->rows = MINPLUS_FLAT_HEIGHT + pass->stencil.extent[GIMG_Y] - 1;
+    pass->pitch = (int)gimg_round_up(GIMG_TILE_WIDTH + width - 1, 4);
+    return width <= MINPLUS_BOX_WIDTH &&
+           gimg_max(pass->rows, MINPLUS_FLAT_HEIGHT + 4) <= minplus_most_rows(pass, target) &&
+           gimg_make_tiling(&pass->stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling) &&
+           (int64_t)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH <=
+               4 * pass->stencil.pixels;
+}
+
+static void plan_line(const gimg_minplus_job *job, int axis, bool on_host, minplus_flat *pass) {
+    // Within twice its length on either side, every border shows all that it has.
+    const int64_t size = job->shape.size[axis], given = job->window.before[axis];
+    const int64_t before = gimg_min(given, 2 * size),
+                  after = gimg_min(job->window.extent[axis] - 1 - given, 2 * size);
+    pass->method = on_host ? MINPLUS_CPU_LINES : MINPLUS_LINES;
+    pass->line = (minplus_line){size,   before + 1 + after,
+                                before, job->window.border[axis],
+                                1,      gimg_count(&job->shape) / size};
+    while (++axis < job->shape.ndim)
+        pass->line.stride *= job->shape.size[axis];
+}
+
+// Takes as many axes up to `last` as leave a tile little halo, and returns the first of them.
+static int plan_cpu_box(const gimg_minplus_job *job, int last, minplus_flat *pass) {
+    int first = last + 1;
+    for (double bytes = pass->keying.item_size; first > 0; first--) {
+        const int64_t extent = job->window.extent[first - 1];
+        bytes *= (double)extent * (extent > 1 ? 3 : 1);
+        if (bytes > MOST_CPU_BOX_BYTES)
+            break;
+    }
+    if (first >= last) {
+        plan_line(job, last, true, pass);
+        return last;
+    }
+    pass->method = MINPLUS_CPU_BOXES;
+    pass->stencil = stencil_on(job, first, last);
+    return first;
+}
+
+int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
+                     minplus_flat passes[GIMG_MAX_AXES]) {
+    const bool on_host = target->device == GIMG_HOST;
+    int count = 0;
+    for (int axis = job->shape.ndim - 1; axis >= 0; axis--) {
+        if (job->window.extent[axis] == 1)
+            continue;
+        minplus_flat *pass = &passes[count++];
+        *pass = minplus_start_flat(job);
+        if (on_host)
+            axis = plan_cpu_box(job, axis, pass);
+        else if (axis > 0 && plan_tiles(job, axis - 1, axis, target, pass))
+            axis--;
+        else if (!plan_tiles(job, axis, axis, target, pass))
+            plan_line(job, axis, false, pass);
+    }
+    return count;
+}

@@ -1,0 +1,136 @@
+// Plans a flat footprint of any shape as one pass over its chords: see flat.h.
+#include "common/plan.h"
+#include "minplus/flat.h"
+
+enum { MOST_PIECE_WIDTH = 33 }; // of the part of a window whose pixels a tile stages at once
+
+typedef struct {
+    const minplus_flat *pass;
+    minplus_chord_step *steps; // null to count them
+    int count;
+    double accesses; // to the table, for each output
+} chord_list;
+
+static void add_step(chord_list *list, minplus_chord_step step, double accesses) {
+    if (list->steps)
+        list->steps[list->count] = step;
+    list->count++;
+    list->accesses += accesses;
+}
+
+// Lists the chords of a piece of the window, shortest first. `first` is its first tap.
+static void list_piece(chord_list *list, const gimg_number *weights, int first, int height,
+                       int width) {
+    const minplus_flat *pass = list->pass;
+    const int pitch = pass->pitch, row_taps = pass->stencil.extent[GIMG_X];
+    const double area = (double)pass->rows * pitch / pass->tile_height / GIMG_TILE_WIDTH;
+    // The table holds runs of `held` pixels, or nothing yet.
+    for (int wanted = 1, held = 0; wanted <= height; wanted *= 2) {
+        for (int x = 0; x < width; x++) {
+            for (int y = 0, length = 0; y <= height; y++) {
+                if (y < height && weights[first + y * row_taps + x] < INFINITY) {
+                    length++;
+                    continue;
+                }
+                if (length / wanted == 1) {
+                    if (held == 0)
+                        add_step(list, (minplus_chord_step){MINPLUS_STAGE, first, pitch}, 4 * area);
+                    for (held += held == 0; held < wanted; held *= 2)
+                        add_step(list,
+                                 (minplus_chord_step){MINPLUS_JOIN, held * pitch,
+                                                      (pass->rows - 2 * held + 1) * pitch},
+                                 3 * area);
+                    add_step(list,
+                             (minplus_chord_step){MINPLUS_TAKE, (y - length) * pitch + x,
+                                                  (y - held) * pitch + x},
+                             2);
+                }
+                length = 0;
+            }
+        }
+    }
+}
+
+static void list_chords(chord_list *list, const gimg_number *weights, int piece_width) {
+    const gimg_stencil *stencil = &list->pass->stencil;
+    const int height = stencil->extent[GIMG_Y], width = stencil->extent[GIMG_X];
+    const int piece_height = list->pass->rows - list->pass->tile_height + 1;
+    for (int plane = 0; plane < stencil->taps; plane += height * width)
+        for (int top = 0; top < height; top += piece_height)
+            for (int left = 0; left < width; left += piece_width)
+                list_piece(list, weights, plane + top * width + left,
+                           (int)gimg_min(piece_height, height - top),
+                           (int)gimg_min(piece_width, width - left));
+}
+
+// Counts the chords along an axis, and lists them unless `chords` is null.
+static int find_cpu_chords(const gimg_stencil *stencil, const gimg_number *weights, int axis,
+                           minplus_chord *chords) {
+    const int extent = stencil->extent[axis], apart = gimg_tap_stride(stencil, axis);
+    int count = 0;
+    for (int line = 0; line < stencil->taps / extent; line++) {
+        int tap = line / apart * apart * extent + line % apart;
+        for (int at = 0, length = 0; at <= extent; at++, tap += apart) {
+            if (at < extent && weights[tap] < INFINITY) {
+                length++;
+                continue;
+            }
+            if (length > 0 && chords)
+                chords[count] = (minplus_chord){tap - length * apart, length};
+            count += length > 0;
+            length = 0;
+        }
+    }
+    return count;
+}
+
+static gimg_status plan_cpu_chords(const gimg_number *weights, double cost, minplus_flat *pass,
+                                   gimg_plan *plan) {
+    const gimg_stencil *stencil = &pass->stencil;
+    pass->method = MINPLUS_CPU_CHORDS;
+    for (int axis = stencil->first_axis; axis < GIMG_MAX_AXES; axis++) {
+        const int count = find_cpu_chords(stencil, weights, axis, NULL);
+        const double reads = 2.0 * count + 6 * log2(stencil->extent[axis]);
+        if (reads < cost) {
+            cost = reads;
+            pass->steps = count;
+            pass->chord_axis = axis;
+        }
+    }
+    if (pass->steps == 0)
+        return GIMG_OK;
+    minplus_chord *chords = gimg_new_table(plan, pass->steps * sizeof *chords);
+    if (!chords)
+        return GIMG_NO_HOST_MEMORY;
+    find_cpu_chords(stencil, weights, pass->chord_axis, chords);
+    return GIMG_OK;
+}
+
+gimg_status minplus_plan_chords(const gimg_minplus_job *job, const gimg_target *target, double cost,
+                                minplus_flat *pass, gimg_plan *plan) {
+    *pass = minplus_start_flat(job);
+    pass->stencil = gimg_make_stencil(&job->shape, &job->window);
+    if (target->device == GIMG_HOST)
+        return plan_cpu_chords(job->weights, cost, pass, plan);
+    pass->method = MINPLUS_CHORDS;
+    const gimg_stencil *stencil = &pass->stencil;
+    const int piece_width = (int)gimg_even_part(stencil->extent[GIMG_X], MOST_PIECE_WIDTH);
+    pass->pitch = (int)gimg_round_up(GIMG_TILE_WIDTH + piece_width - 1, 4);
+    const int most_height = minplus_most_rows(pass, target) - MINPLUS_FLAT_HEIGHT + 1;
+    if (most_height < 8 || !gimg_make_tiling(stencil, 1, MINPLUS_FLAT_HEIGHT, &pass->tiling))
+        return GIMG_OK;
+    pass->rows = pass->tile_height - 1 + (int)gimg_even_part(stencil->extent[GIMG_Y], most_height);
+
+    chord_list list = {.pass = pass};
+    list_chords(&list, job->weights, piece_width);
+    const double work = (double)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH /
+                        (double)stencil->pixels * (double)gimg_max(pass->keying.item_size, 2) / 2;
+    if (list.accesses * work >= cost)
+        return GIMG_OK;
+    pass->steps = list.count;
+    list = (chord_list){pass, gimg_new_table(plan, pass->steps * sizeof *list.steps), 0, 0};
+    if (!list.steps)
+        return GIMG_NO_HOST_MEMORY;
+    list_chords(&list, job->weights, piece_width);
+    return GIMG_OK;
+}
