@@ -185,25 +185,30 @@ static gimg_status plan_on_gpu(median_setup *setup, const uint8_t *footprint, in
     return GIMG_OK;
 }
 
-static gimg_status plan_on_cpu(median_blocks *blocks, const uint8_t *footprint, int threads,
+typedef union {
+    median_blocks blocks;
+    median_regions regions;
+} cpu_setup;
+
+static gimg_status plan_on_cpu(cpu_setup *chosen, const uint8_t *footprint, int threads,
                                gimg_plan *plan) {
-    median_regions regions = {.setup = blocks->setup};
+    median_regions regions = {.setup = chosen->blocks.setup};
     const double sliding = median_choose_regions(&regions, footprint, threads);
-    GIMG_TRY(median_plan_blocks(blocks, footprint, threads, sliding, plan));
+    GIMG_TRY(median_plan_blocks(&chosen->blocks, footprint, threads, sliding, plan));
     if (plan->table) {
-        plan->algorithm = &algorithms[blocks->network < 0 ? CPU_PROGRAM : CPU_NETWORK];
+        plan->algorithm = &algorithms[chosen->blocks.network < 0 ? CPU_PROGRAM : CPU_NETWORK];
         return GIMG_OK;
     }
-    _Static_assert(sizeof regions <= sizeof *blocks, "one takes the other's place");
+    chosen->regions = regions;
     plan->algorithm = &algorithms[regions.guards ? CPU_BOX : CPU_SLIDING];
-    return median_list_edges(memcpy(plan->setup, &regions, sizeof regions), footprint, plan);
+    return median_list_edges(&chosen->regions, footprint, plan);
 }
 
 static gimg_status plan_median(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_median_job *job = any_job;
     const bool on_host = target->device == GIMG_HOST;
     median_setup *setup =
-        gimg_new_setup(plan, on_host ? sizeof(median_blocks) : sizeof(median_sorting_setup));
+        gimg_new_setup(plan, on_host ? sizeof(cpu_setup) : sizeof(median_sorting_setup));
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
     setup->stencil = gimg_make_stencil(&job->shape, &job->window);

@@ -1,0 +1,112 @@
+// Plans the slide on a GPU: tries tiles and sizes of block, and keeps the fastest by a rough model.
+#include "median/median.h"
+
+enum { MULTIPROCESSORS = 128, RESIDENT_THREADS = 1024, SPARE_SCRATCH = 60 << 20 };
+
+// Completes a region's launch, and returns its rough time, in instructions of one multiprocessor.
+static double size_launch(median_region *region, const median_setup *setup, int shared_bytes) {
+    const int taps = setup->rule.taps, slide = region->tile[region->slide_axis];
+    const int64_t lines =
+        (int64_t)region->tile[GIMG_Z] * region->tile[GIMG_Y] * region->tile[GIMG_X] / slide;
+    region->segment = (int)gimg_ceil_div(slide, gimg_max(region->threads / lines, 1));
+    region->in_scratch =
+        median_padded_pixels(region) > UINT16_MAX ||
+        median_sort_bytes(region) + median_region_bytes(region, 2) > (size_t)shared_bytes;
+    size_t block_bytes =
+        median_sort_bytes(region) + (region->in_scratch ? 0 : median_region_bytes(region, 2));
+    int64_t resident =
+        gimg_min(RESIDENT_THREADS / region->threads, shared_bytes / (int64_t)block_bytes);
+    int64_t at_once = gimg_min(resident * MULTIPROCESSORS, region->tiles);
+    if (region->in_scratch) {
+        const int window = setup->stencil.taps;
+        int64_t most_edges =
+            gimg_min(taps, window - taps + window / setup->stencil.extent[region->slide_axis]);
+        int64_t allowance = setup->stencil.pixels * setup->rule.item_size + SPARE_SCRATCH -
+                            4 * (taps + 2 * most_edges);
+        at_once = gimg_min(at_once, allowance / (int64_t)median_region_bytes(region, 4));
+    }
+    if (at_once < 1)
+        return INFINITY;
+    region->blocks = (int)(region->in_scratch ? at_once : gimg_min(region->tiles, INT32_MAX));
+
+    double pixels = (double)region->pixels,
+           edge = (double)taps / setup->stencil.extent[region->slide_axis];
+    double sort = setup->rule.item_size * (75 * pixels + 150 * region->threads);
+    double groups_walked = 1 + (1 + 1.5 * sqrt(edge)) * pixels / taps / MEDIAN_GROUP;
+    double one_segment =
+        5.0 * taps + pixels + region->segment * (9 * edge + 70 * groups_walked + 80);
+    double slides =
+        (double)gimg_round_up(lines * gimg_ceil_div(slide, region->segment), region->threads) *
+        one_segment;
+    // A repair skips most tiles, after a look at their flags.
+    double tile_time =
+        setup->repairs ? (sort + slides) / 50 + 300 * region->threads : sort + slides;
+    // Few threads cannot hide the latency of memory, however much is left of the multiprocessor.
+    double sharing = fmax((double)gimg_ceil_div(at_once, MULTIPROCESSORS),
+                          0.75 * RESIDENT_THREADS / region->threads);
+    return (double)gimg_ceil_div(region->tiles, at_once) * sharing * tile_time *
+           (region->in_scratch ? 3 : 1);
+}
+
+// The next side to try on an axis. Rows that share no pixels gain nothing from sharing a sort.
+static bool grow(median_region *region, const gimg_stencil *stencil, int axis) {
+    int64_t limit = stencil->extent[axis] == 1
+                        ? 1
+                        : gimg_min(stencil->size[axis], 32 * (int64_t)stencil->extent[axis]);
+    bool grows = region->tile[axis] < limit && region->pixels < 2 * GIMG_MAX_TAPS;
+    median_set_tile(region, stencil, axis, grows ? gimg_min(2 * region->tile[axis], limit) : 1);
+    return grows;
+}
+
+static bool search_regions(median_setup *setup, int shared_bytes) {
+    const gimg_stencil *stencil = &setup->stencil;
+    if (!median_spans_last_three(stencil))
+        return false;
+    double best = INFINITY;
+    // Sliding down lets a warp read along rows.
+    median_region region = median_smallest_region(stencil, GIMG_Y);
+    do {
+        for (region.threads = 128; region.threads <= MEDIAN_MAX_THREADS; region.threads *= 2) {
+            double time = size_launch(&region, setup, shared_bytes);
+            if (time < best) {
+                best = time;
+                setup->region = region;
+            }
+        }
+    } while (grow(&region, stencil, GIMG_X) || grow(&region, stencil, GIMG_Y) ||
+             grow(&region, stencil, GIMG_Z));
+    return best < INFINITY;
+}
+
+// The search takes longer than the rest of a call, so each thread remembers its last few.
+bool median_choose_gpu_region(median_setup *setup, int shared_bytes) {
+    enum { REMEMBERED = 4 };
+    typedef struct {
+        int64_t size[GIMG_MAX_AXES], extent[GIMG_MAX_AXES], taps, item_size, repairs, shared_bytes;
+    } question;
+    static _Thread_local struct {
+        question asked;
+        median_region answer;
+    } known[REMEMBERED];
+    static _Thread_local unsigned searches;
+
+    question asked = {.taps = setup->rule.taps,
+                      .item_size = setup->rule.item_size,
+                      .repairs = setup->repairs,
+                      .shared_bytes = shared_bytes};
+    for (int axis = 0; axis < GIMG_MAX_AXES; axis++) {
+        asked.size[axis] = setup->stencil.size[axis];
+        asked.extent[axis] = setup->stencil.extent[axis];
+    }
+    for (int i = 0; i < REMEMBERED; i++) {
+        if (memcmp(&known[i].asked, &asked, sizeof asked) == 0) {
+            setup->region = known[i].answer;
+            return true;
+        }
+    }
+    if (!search_regions(setup, shared_bytes))
+        return false;
+    known[searches % REMEMBERED].asked = asked;
+    known[searches++ % REMEMBERED].answer = setup->region;
+    return true;
+}
