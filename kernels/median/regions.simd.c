@@ -13,7 +13,7 @@
 #include <immintrin.h>
 #endif
 
-enum { GROUP = 64, LANES = 16 };
+enum { GROUP = 64, MOST_DIGIT_BITS = 11 };
 
 typedef struct {
     const median_regions *plan;
@@ -95,7 +95,7 @@ static void sort_digit(tile *here, int shift, int bits) {
     const int64_t count = here->plan->setup.region.pixels;
     const uint32_t mask = (1U << bits) - 1;
     uint64_t *from = here->order, *to = here->spare;
-    uint32_t starts[(1 << 11) + 1];
+    uint32_t starts[(1 << MOST_DIGIT_BITS) + 1];
     memset(starts, 0, (mask + 2) * sizeof *starts);
     for (int64_t i = 0; i < count; i++)
         starts[(from[i] >> shift & mask) + 1]++;
@@ -127,7 +127,7 @@ static bool sort_keys(tile *here) {
         for (int64_t i = 0; i < count; i++)
             order[i] = keys[(uint32_t)order[i]] >> half << 32 | (uint32_t)order[i];
         const int first = 32 + __builtin_ctz(bits), end = 64 - __builtin_clz(bits),
-                  digit = (int)gimg_even_part(end - first, 11);
+                  digit = (int)gimg_even_part(end - first, MOST_DIGIT_BITS);
         for (int shift = first; shift < end; shift += digit) {
             if (must_stop(here))
                 return false;
@@ -255,8 +255,7 @@ GIMG_INLINE int count_change(const tile *here, const int32_t *entering, const in
                              int32_t pivot) {
     typedef int32_t vector __attribute__((vector_size(GIMG_VECTOR_BYTES)));
     enum { WIDTH = GIMG_VECTOR_BYTES / 4 };
-    static const int32_t lane_indices[LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                8, 9, 10, 11, 12, 13, 14, 15};
+    static const int32_t lane_indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const int width = here->plan->setup.stencil.extent[GIMG_X];
     const uint32_t *rows = here->buffers->table;
     vector sums = {0}, lanes, ranks;
@@ -374,7 +373,9 @@ static void filter_tiles(const void *context, int64_t begin, int64_t end, void *
 gimg_status GIMG_SIMD(median_in_regions)(const median_regions *plan, const gimg_buffers *buffers) {
     const median_region *region = &plan->setup.region;
     const tile any = {.plan = plan, .buffers = buffers};
+    // For each pixel: its key, two entries of the sort, its rank, and a byte to cover its bit.
+    const size_t pixel_bytes = 3 * sizeof(uint64_t) + sizeof(int32_t) + 1;
     const gimg_loop loop = {filter_tiles, &any, region->tiles, 15.0 * (double)region->pixels,
-                            29 * padded_pixels(region)};
+                            pixel_bytes * padded_pixels(region)};
     return gimg_run_loop(&loop, buffers->threads);
 }

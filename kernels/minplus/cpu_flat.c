@@ -5,7 +5,10 @@
 
 #include <stdlib.h>
 
-enum { MOST_JOINED = 4 }; // at once: more reads, but fewer writes
+enum {
+    MOST_JOINED = 4,  // at once: more reads, but fewer writes
+    MOST_LEVELS = 32, // of chords: one for each power of two
+};
 
 static minplus_tiles make_tiles(const minplus_flat *pass) {
     const int size = pass->keying.item_size, shift = 64 - 8 * size;
@@ -72,7 +75,7 @@ typedef struct {
 
 typedef struct {
     int axis, count;
-    chord_level levels[32];
+    chord_level levels[MOST_LEVELS];
 } chord_work;
 
 static void take_span(const minplus_tile *tile, const void *context, int64_t first, int64_t count) {
@@ -104,7 +107,7 @@ gimg_status minplus_chords_on_cpu(const minplus_flat *pass, const gimg_buffers *
     tiles.context = &work;
     minplus_size_tiles(&tiles);
 
-    int64_t *offsets = malloc((2 * pass->steps + 32) * sizeof *offsets), *next = offsets;
+    int64_t *offsets = malloc((2 * pass->steps + MOST_LEVELS) * sizeof *offsets), *next = offsets;
     if (!offsets)
         return GIMG_NO_HOST_MEMORY;
     for (int length = 1; length <= tiles.window.extent[work.axis]; length *= 2) {
