@@ -6,9 +6,10 @@
 #include <math.h>
 #include <string.h>
 
+// Bool counts as one.
 GIMG_INLINE bool gimg_is_integer(gimg_dtype dtype) {
     return dtype < GIMG_FLOAT16;
-} // bool too
+}
 GIMG_INLINE bool gimg_is_signed(gimg_dtype dtype) {
     return dtype >= GIMG_INT8;
 }
@@ -87,12 +88,26 @@ GIMG_INLINE uint16_t gimg_half_from_float(float value) {
     return convert_float_to_half(value);
 }
 #else
+// These two have no branch on a float, which would keep loops from being vectorised.
 GIMG_INLINE float gimg_float_from_half(uint16_t half) {
-    uint32_t magnitude = (uint32_t)(half & 0x7FFF) << 13;
-    // Scaling moves the exponent's bias, and normalises subnormals on the way.
-    float value = magnitude >= 0x0F800000 ? gimg_float_from_bits(magnitude | 0x7F800000)
-                                          : gimg_float_from_bits(magnitude) * 0x1p112F;
-    return half & 0x8000 ? -value : value;
+    const uint32_t bits = half;
+    const int32_t magnitude = (int32_t)(bits & 0x7FFF), is_subnormal = magnitude < 0x0400;
+    const int32_t bias = magnitude >= 0x7C00 ? 224 : 112 + is_subnormal;
+    const float value = gimg_float_from_bits((magnitude << 13) + (bias << 23)) -
+                        gimg_float_from_bits(-is_subnormal & 113 << 23);
+    return gimg_float_from_bits(gimg_bits_of_float(value) | (bits & 0x8000) << 16);
+}
+
+// A sum with 2^13 times its own power of two leaves a number's last bits as a half's, rounded.
+GIMG_INLINE uint16_t gimg_half_from_float(float value) {
+    const uint32_t bits = gimg_bits_of_float(value);
+    const int32_t magnitude = (int32_t)(bits & INT32_MAX),
+                  capped = magnitude < 143 << 23 ? magnitude : 143 << 23;
+    const int32_t power = capped >> 23 > 113 ? capped >> 23 : 113, scale = (power + 13) << 23;
+    const uint32_t units =
+        gimg_bits_of_float(gimg_float_from_bits(capped) + gimg_float_from_bits(scale)) - scale;
+    return (uint16_t)((bits >> 16 & 0x8000) | (((power - 113) << 10) + units) |
+                      (magnitude > 255 << 23) << 9);
 }
 
 GIMG_INLINE uint16_t gimg_half_from_double(double value) {
@@ -102,10 +117,6 @@ GIMG_INLINE uint16_t gimg_half_from_double(double value) {
         return (uint16_t)(sign | (isnan(value) ? 0x7E00 : 0x7C00));
     int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
     return (uint16_t)(sign | (((exponent + 14) << 10) + lrint(ldexp(magnitude, 10 - exponent))));
-}
-
-GIMG_INLINE uint16_t gimg_half_from_float(float value) {
-    return gimg_half_from_double(value);
 }
 #endif
 
@@ -153,13 +164,6 @@ GIMG_INLINE double gimg_load(const void *array, int64_t index, gimg_dtype dtype)
 
 GIMG_INLINE void gimg_store(void *array, int64_t index, gimg_dtype dtype, double value) {
     gimg_store_bits(array, index, gimg_item_size(dtype), gimg_encode(value, dtype));
-}
-
-// The exact value of an item of an integer dtype.
-GIMG_INLINE __int128 gimg_load_integer(const void *array, int64_t index, gimg_dtype dtype) {
-    uint64_t bits = gimg_load_bits(array, index, gimg_item_size(dtype));
-    return gimg_is_signed(dtype) ? (__int128)gimg_sign_extend(bits, gimg_item_size(dtype))
-                                 : (__int128)bits;
 }
 
 // The value of a float dtype that is nearest to a number.

@@ -164,26 +164,6 @@ _Static_assert(MINPLUS_BLOCK_BYTES % (VECTORS * GIMG_VECTOR_BYTES) == 0, "a bloc
         EACH(i, count)((Item *)items)[i] = narrow(((const Value *)values)[i]) ^ flip;              \
     }
 
-// As gimg_float_from_half and gimg_half_from_float, with no branch on a float, which would keep
-// the loops from being vectorised.
-GIMG_INLINE float widen_half(uint32_t half) {
-    const int32_t magnitude = (int32_t)(half & 0x7FFF), is_subnormal = magnitude < 0x0400;
-    const int32_t bias = magnitude >= 0x7C00 ? 224 : 112 + is_subnormal;
-    const float value = gimg_float_from_bits((magnitude << 13) + (bias << 23)) -
-                        gimg_float_from_bits(-is_subnormal & 113 << 23);
-    return gimg_float_from_bits(gimg_bits_of_float(value) | (half & 0x8000) << 16);
-}
-
-// A sum with 2^13 times its own power of two leaves a number's last bits as a half's, rounded.
-GIMG_INLINE uint32_t narrow_to_half(float value) {
-    const uint32_t bits = gimg_bits_of_float(value);
-    const int32_t magnitude = (int32_t)(bits & INT32_MAX), capped = LEAST(magnitude, 143 << 23);
-    const int32_t power = GREATEST(capped >> 23, 113), scale = (power + 13) << 23;
-    const uint32_t units =
-        gimg_bits_of_float(gimg_float_from_bits(capped) + gimg_float_from_bits(scale)) - scale;
-    return (bits >> 16 & 0x8000) | (((power - 113) << 10) + units) | (magnitude > 255 << 23) << 9;
-}
-
 typedef __int128 int128;
 
 DEFINE_UNSIGNED(uint8_t, int8_t, NARROW_SUM)
@@ -199,7 +179,7 @@ DEFINE_WIDENING(wide8, uint8_t, uint16_t, (uint16_t), (uint8_t))
 DEFINE_WIDENING(wide16, uint16_t, uint32_t, (uint32_t), (uint16_t))
 DEFINE_WIDENING(wide32, uint32_t, uint64_t, (uint64_t), (uint32_t))
 DEFINE_WIDENING(wide64, uint64_t, int128, (int128), (uint64_t))
-DEFINE_WIDENING(half, uint16_t, float, widen_half, narrow_to_half)
+DEFINE_WIDENING(half, uint16_t, float, gimg_float_from_half, gimg_half_from_float)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define LOOPS(item_size, coded, Bits, Sum, ...)                                                    \
