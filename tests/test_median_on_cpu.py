@@ -75,12 +75,6 @@ def test_algorithms(instruction_set, name, dtype):
         assert _core._last_algorithm() == f"median/cpu_{CASES[name][0]}"
 
 
-def sorted_windows(image, mask, origin):
-    before = np.array(mask.shape) // 2 + origin
-    padded = np.pad(image, np.transpose([before, np.array(mask.shape) - 1 - before]), "symmetric")
-    return np.sort(np.lib.stride_tricks.sliding_window_view(padded, mask.shape)[..., mask])
-
-
 @pytest.mark.parametrize(
     ("shape", "mask"),
     [((40, 150), mask) for mask in (np.ones((3, 3), bool), holes(4, 5))]
@@ -89,7 +83,7 @@ def sorted_windows(image, mask, origin):
 def test_ranks_of_what_is_not_omitted(rng, shape, mask):
     image = noise(rng, shape, "float32")
     image[rng.random(shape) < np.linspace(-0.3, 1.3, shape[1])] = np.nan
-    windows = sorted_windows(image, mask, (1, -1))
+    windows = references.sorted_windows(image, mask, origins=(1, -1))
     counts = (~np.isnan(windows)).sum(-1)
     options = {"footprint": mask, "origin": (1, -1)}
     for rank in 0, 2, -3, -1:
