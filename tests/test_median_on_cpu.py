@@ -1,6 +1,9 @@
 """The CPU's algorithms, on arrays of several blocks, with each instruction set."""
 
 import functools
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -113,3 +116,18 @@ def test_a_box_sliding_over_flat_and_steep_images():
     for image in 0 * x, y, -x, (x > y) * 1e300 + np.sin(x) * 1e-300:
         assert_same(ndimage.median_filter(image, (27, 33)), references.median(image, (27, 33)))
         assert _core._last_algorithm() == "median/cpu_sliding_box"
+
+
+def test_a_long_program_is_built_on_a_small_stack(rng):
+    rising = np.sort(noise(rng, 10**6, "uint8"))
+
+    def run():
+        with gimg.options(device="cpu", threads=1):
+            return ndimage.median_filter(rising, 2001, mode="nearest")
+
+    previous = threading.stack_size(max(2**16, os.sysconf("SC_THREAD_STACK_MIN")))
+    try:
+        with ThreadPoolExecutor() as pool:
+            assert_same(pool.submit(run).result(), rising)
+    finally:
+        threading.stack_size(previous)

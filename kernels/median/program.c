@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_LEVELS = 6, OPEN_ROUNDS = 10 };
+enum { MAX_LEVELS = 6, OPEN_ROUNDS = 10, MERGING_ROOM = 4 };
 _Static_assert(1 << MAX_LEVELS == MEDIAN_MAX_TILE, "each level halves the tile");
 
 // Node n has the values 2n, its low one, and 2n + 1. The value ~offset is the key at that offset.
@@ -46,6 +46,7 @@ typedef struct {
     int tap_stride[GIMG_MAX_AXES];
     uint8_t *joins_at; // by tap: the first level whose core holds it, counted from that origin
     pixel *taps, *gained;
+    int *cores, *merged; // values: room for all taps at each level, and for one merge
     int results[MEDIAN_MAX_TILE], result_count;
     uint32_t result_offsets[MEDIAN_MAX_TILE];
 } builder;
@@ -81,7 +82,8 @@ static int compare(builder *build, int first, int second) {
     }
 }
 
-// Batcher's merge, of every `step`-th value of two runs.
+// Batcher's merge, of every `step`-th value of two runs. It works in the space after its result,
+// and needs at most MERGING_ROOM times that length in all.
 // NOLINTNEXTLINE(misc-no-recursion)
 static void merge_values(builder *build, const int *a, int m, const int *b, int n, int step,
                          int *merged) {
@@ -96,7 +98,7 @@ static void merge_values(builder *build, const int *a, int m, const int *b, int 
         return;
     }
     const int even_count = (m + 1) / 2 + (n + 1) / 2, odd_count = m + n - even_count;
-    int evens[m + n], *odds = evens + even_count;
+    int *evens = merged + m + n, *odds = evens + even_count;
     merge_values(build, a, (m + 1) / 2, b, (n + 1) / 2, 2 * step, evens);
     merge_values(build, a + step, m / 2, b + step, n / 2, 2 * step, odds);
     merged[0] = evens[0];
@@ -109,15 +111,14 @@ static void merge_values(builder *build, const int *a, int m, const int *b, int 
 
 // Keeps, in `values`, only those that can still be the wanted one.
 static run merge(builder *build, run a, run b, int *values) {
-    int merged[a.length + b.length + 1];
-    merge_values(build, a.values, a.length, b.values, b.length, 1, merged);
+    merge_values(build, a.values, a.length, b.values, b.length, 1, build->merged);
     const int count = a.count + b.count, dropped = a.dropped + b.dropped;
     int first = 0, end = a.length + b.length;
     if (!build->omitting) {
         first = (int)gimg_max(build->rule->position - dropped - (build->rule->taps - count), 0);
         end = (int)gimg_min(build->rule->position - dropped + 1, end);
     }
-    memcpy(values, merged + first, (end - first) * sizeof *values);
+    memcpy(values, build->merged + first, (end - first) * sizeof *values);
     return (run){values, end - first, dropped + first, count};
 }
 
@@ -210,8 +211,7 @@ static void descend(builder *build, int depth, int shift, run inherited) {
     if (depth > 0)
         here->origin = here[-1].origin;
     here->origin.at[here->axis] += shift;
-    int count = 0, values[build->rule->taps + 1];
-    memset(values, 0, sizeof values);
+    int count = 0, *values = build->cores + depth * build->rule->taps;
     for (const pixel *tap = build->taps; tap < build->taps + build->rule->taps; tap++) {
         if (!is_in_core(build, tap, here->axis, 0, depth) ||
             is_in_core(build, tap, here->axis, shift, depth - 1))
@@ -330,9 +330,13 @@ gimg_status median_build_program(const median_blocks *blocks, const uint8_t *foo
                      .known = calloc(slots, sizeof(int)),
                      .known_mask = slots - 1,
                      .joins_at = malloc(setup->stencil.taps),
-                     .taps = malloc(2 * sizeof(pixel) * setup->rule.taps)};
+                     .taps = malloc(2 * sizeof(pixel) * setup->rule.taps),
+                     .merged =
+                         calloc(setup->rule.taps, (MERGING_ROOM + MAX_LEVELS + 1) * sizeof(int))};
     gimg_status status = GIMG_NO_HOST_MEMORY;
-    if (build.nodes && build.last_in_round && build.known && build.joins_at && build.taps) {
+    if (build.nodes && build.last_in_round && build.known && build.joins_at && build.taps &&
+        build.merged) {
+        build.cores = build.merged + MERGING_ROOM * setup->rule.taps;
         build.gained = build.taps + setup->rule.taps;
         list_levels(&build);
         find_cores(&build, footprint);
@@ -344,5 +348,6 @@ gimg_status median_build_program(const median_blocks *blocks, const uint8_t *foo
     free(build.known);
     free(build.joins_at);
     free(build.taps);
+    free(build.merged);
     return status;
 }
