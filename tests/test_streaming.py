@@ -210,6 +210,20 @@ def test_a_limit_that_no_block_meets(device, rng):
     assert not out.any()
 
 
+ENDLESS = np.broadcast_to(np.float32(3), (2**20, 2**20))
+
+
+@pytest.mark.usefixtures("device")
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_a_result_of_one_item_reads_only_what_it_needs(rng, order):
+    image, point = swapped(noise(rng, (300, 300), "float64")), [[200.3], [90.6]]
+    with gimg.options(memory_limit=300_000):
+        result = ndimage.map_coordinates(image, point, order=order)
+        assert_close(result, whole(ndimage.map_coordinates, image, point, order=order), 500)
+        assert ndimage.map_coordinates(ENDLESS, point, order=order) == pytest.approx(3)
+        assert ndimage.affine_transform(ENDLESS, [1, 1], 5.5, (1, 1), order=order).round() == 3
+
+
 @pytest.mark.parametrize("limit", [0, -1, 1.5, "1 GB", float("nan")])
 def test_a_bad_limit(limit):
     with pytest.raises((TypeError, ValueError), match="memory_limit must be"):

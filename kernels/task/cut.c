@@ -53,7 +53,7 @@ static double traffic_of_part(const gimg_task *task, const gimg_part *part) {
 
 // The best grid with one side halved. Its traffic is infinite if blocks are single items already.
 static gimg_status refine(const cutter *cutting, const grid *coarse, grid *best) {
-    best->traffic = INFINITY;
+    *best = (grid){coarse->side, INFINITY};
     for (int axis = 0; axis < coarse->side.ndim; axis++) {
         if (coarse->side.size[axis] == 1)
             continue;
@@ -70,10 +70,10 @@ static gimg_status refine(const cutter *cutting, const grid *coarse, grid *best)
     return GIMG_OK;
 }
 
-static gimg_status adopt(const cutter *cutting, const grid *chosen, gimg_cut *cut) {
-    const gimg_box box = sample_box(cutting, &chosen->side);
-    cut->side = chosen->side;
-    cut->blocks = gimg_count_boxes(cutting->shape, &chosen->side);
+static gimg_status adopt(const cutter *cutting, const gimg_shape *side, gimg_cut *cut) {
+    const gimg_box box = sample_box(cutting, side);
+    cut->side = *side;
+    cut->blocks = gimg_count_boxes(cutting->shape, side);
     gimg_free_plan(&cut->sample.plan);
     GIMG_TRY(gimg_plan_block(cutting->task, &box, cutting->surveys, &cut->sample));
     cut->workspace_bytes = gimg_workspace_bytes(cutting->task, &cut->sample);
@@ -145,6 +145,9 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
         cutting.sample[axis] = shape->size[axis] / 2;
 
     const size_t wanted = wanted_workspace(task, cut->workspace_bytes, limit);
+    // A single item cannot be halved, but may still need little of the input.
+    if (gimg_count(shape) == 1 && cut->workspace_bytes > (limit < wanted ? limit : wanted))
+        GIMG_TRY(adopt(&cutting, shape, cut));
     const double whole = traffic_of_part(task, &cut->sample.part);
     grid current = {*shape, whole}, next;
     for (double needed = whole;; current = next) {
@@ -166,7 +169,7 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
                 return GIMG_OVER_LIMIT;
             needed = next.traffic;
         }
-        GIMG_TRY(adopt(&cutting, &next, cut));
+        GIMG_TRY(adopt(&cutting, &next.side, cut));
         cut->waste = next.traffic / whole;
     }
 }
