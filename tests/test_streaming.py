@@ -224,6 +224,11 @@ def test_a_result_of_one_item_reads_only_what_it_needs(rng, order):
         assert ndimage.affine_transform(ENDLESS, [1, 1], 5.5, (1, 1), order=order).round() == 3
 
 
+def test_the_cpu_keeps_its_own_limit_when_it_ignores_the_callers():
+    with gimg.options(device="cpu", memory_limit=1):
+        assert ndimage.map_coordinates(ENDLESS, [[5, 9e5], [5, 9e5]], order=1).tolist() == [3, 3]
+
+
 @pytest.mark.parametrize("limit", [0, -1, 1.5, "1 GB", float("nan")])
 def test_a_bad_limit(limit):
     with pytest.raises((TypeError, ValueError), match="memory_limit must be"):

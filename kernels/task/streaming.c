@@ -143,6 +143,16 @@ static gimg_status run_round(rounds *state, const gimg_cut *cut, gimg_stream str
     return state->left > 0 ? aim_at(state, !end, &state->task) : GIMG_OK;
 }
 
+static size_t first_limit(const gimg_task *task, size_t memory_limit) {
+    static size_t host_share; // of the machine's memory, beyond which arrays are surely in files
+    size_t share = __atomic_load_n(&host_share, __ATOMIC_RELAXED);
+    if (!share) {
+        share = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
+        __atomic_store_n(&host_share, share, __ATOMIC_RELAXED);
+    }
+    return task->target.device == GIMG_HOST && share < memory_limit ? share : memory_limit;
+}
+
 // Either runs a round, or changes the limit for another try.
 static gimg_status advance(rounds *state, gimg_stream stream) {
     enum { HOPELESS_BYTES = 1 << 20 };
@@ -160,7 +170,8 @@ static gimg_status advance(rounds *state, gimg_stream stream) {
     if (status != GIMG_OVER_LIMIT)
         return status;
     if (state->task.target.device == GIMG_HOST) { // where the limit is only a wish
-        state->limit = SIZE_MAX;
+        const size_t unasked = first_limit(&state->task, SIZE_MAX);
+        state->limit = state->limit < unasked ? unasked : SIZE_MAX;
         state->per_round = state->left;
         return GIMG_OK;
     }
@@ -179,16 +190,6 @@ static gimg_status deliver(const gimg_task *task, const gimg_layout *result) {
         gimg_transfer(&task->arrays[GIMG_OUT], &whole, result, GIMG_TO_ARRAY, &host, NULL);
     gimg_swap_watch(watch);
     return status;
-}
-
-static size_t first_limit(const gimg_task *task, size_t memory_limit) {
-    static size_t host_share; // of the machine's memory, beyond which arrays are surely in files
-    size_t share = __atomic_load_n(&host_share, __ATOMIC_RELAXED);
-    if (!share) {
-        share = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
-        __atomic_store_n(&host_share, share, __ATOMIC_RELAXED);
-    }
-    return task->target.device == GIMG_HOST && share < memory_limit ? share : memory_limit;
 }
 
 gimg_status gimg_stream_task(const gimg_task *task, gimg_streaming *streaming, gimg_stream stream) {
