@@ -96,7 +96,7 @@ gimg_status gimg_run_loop(const gimg_loop *loop, int threads) {
     drain(&queue);
     while (started > 0)
         join(helpers[--started]);
-    if (current && current->stopped)
+    if (current && __atomic_load_n(&current->stopped, __ATOMIC_RELAXED))
         return GIMG_INTERRUPTED;
     return queue.next >= loop->items ? GIMG_OK : GIMG_NO_HOST_MEMORY;
 }
