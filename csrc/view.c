@@ -96,12 +96,21 @@ bool view_open_output(view *array, PyObject *object, const char *name) {
     return true;
 }
 
+// NumPy would take an array of Zarr, HDF5 or the like for its dtype, and it would stay unfilled.
+static bool is_foreign_array(PyObject *object) {
+    return !PyType_Check(object) && !PyArray_DescrCheck(object) &&
+           !PyArray_IsScalar(object, Generic) && PyObject_HasAttr(object, core.names.shape);
+}
+
 bool view_open_output_or_dtype(view *array, PyObject *object, const char *name, gimg_dtype *dtype) {
     if (!is_given(object))
         return true;
     int is_array = PyType_Check(object)    ? 0
                    : PyArray_Check(object) ? 1
                                            : is_device_array(object, name);
+    if (is_array == 0 && is_foreign_array(object))
+        return fail(PyExc_TypeError, "%s must be a NumPy array, a device array or a dtype, not %R",
+                    name, Py_TYPE(object));
     if (is_array <= 0)
         return is_array == 0 && parse_dtype(object, name, dtype);
     if (!view_open_output(array, object, name))

@@ -5,7 +5,7 @@ import pytest
 
 import gimg
 
-from operations import KERNEL, each_operation, gather, median, on_cpu
+from operations import CALLS, KERNEL, each_operation, gather, median, on_cpu
 from support import Exported, assert_same, misaligned, noise, to_device
 
 
@@ -171,6 +171,18 @@ def test_bad_outputs_are_left_alone(any_backend, output, error, message):
 def test_a_list_is_no_output():
     with pytest.raises(TypeError, match="output must be a NumPy array or a device array"):
         median(np.zeros((1, 1)), [[0.0]])
+
+
+@pytest.mark.parametrize("name", ["median", "affine", "erosion", "shift", "spline", "laplace"])
+def test_an_array_of_another_library_is_neither_an_output_nor_a_dtype(name):
+    class Stored:  # as Zarr's or HDF5's
+        shape, dtype = (4, 5), np.dtype("float32")
+
+        def __array__(self, dtype=None, copy=None):
+            return np.zeros(self.shape, self.dtype)
+
+    with pytest.raises(TypeError, match=r"output must be a NumPy array.*Stored"):
+        CALLS[name](Stored(), Stored())
 
 
 def test_no_memory_is_an_error_and_the_next_call_works(any_backend):
