@@ -3,6 +3,7 @@
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import gimg
 from gimg import _core, _hooks
 
 from operations import KERNEL, median, on_cpu
-from support import assert_same, interrupted, noise
+from support import EMULATED, assert_same, interrupted, noise
 
 pytest.importorskip("tqdm")
 
@@ -67,6 +68,22 @@ def test_ctrl_c_closes_the_bar_unfinished(capsys):
     printed = capsys.readouterr().err
     assert printed.endswith("\n")
     assert "100%" not in printed
+
+
+CELL = """
+import numpy as np, gimg
+with gimg.options(device="cpu", progress=True):
+    gimg.pad(np.zeros((1000, 1000)), 1)
+"""
+
+
+@pytest.mark.skipif(EMULATED, reason="slow to start, and runs no kernel")
+def test_jupyter_shows_a_bar(monkeypatch):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    monkeypatch.setenv("PYTHONPATH", str(Path(gimg.__file__).parents[1]))
+    notebook = nbclient.execute(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)]))
+    outputs = str(notebook.cells[0].outputs)
+    assert "gimg: 100%" in outputs or "jupyter.widget-view" in outputs
 
 
 def test_bad_settings(monkeypatch):
