@@ -4,9 +4,10 @@
 #include "dtypes.h"
 #include "minplus_job.h"
 
+// Infinities are whole too.
 static bool is_whole(gimg_number number) {
     return number == truncl(number);
-} // infinities too
+}
 
 static bool set_window(gimg_minplus_job *job, PyArrayObject *kernel) {
     gimg_shape extent = shape_of(kernel);
