@@ -1,11 +1,12 @@
 """Settings that hold for the current thread or task."""
 
 import importlib.util
+import math
 import operator
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ContextDecorator
 from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
@@ -54,21 +55,26 @@ def options(
     if threads is not None:
         changes["threads"] = _check_integer(threads, "threads", lowest=1)
     if memory_limit is not None:
-        is_whole_float = isinstance(memory_limit, float) and memory_limit.is_integer()  # as 8e9
-        limit = int(memory_limit) if is_whole_float else memory_limit
+        is_float = isinstance(memory_limit, float) and math.isfinite(memory_limit)  # 0.8 * free
+        limit = int(memory_limit) if is_float else memory_limit
         changes["memory_limit"] = _check_integer(limit, "memory_limit", lowest=1)
     if progress is not None:
         changes["progress"] = _check_progress(progress)
-    return _changed(changes)
+    return _Block(changes)
 
 
-@contextmanager
-def _changed(changes: Settings) -> Iterator[None]:
-    token = _settings.set({**_settings.get(), **changes})
-    try:
-        yield
-    finally:
-        _settings.reset(token)
+class _Block(ContextDecorator):
+    """Keeps no state of its own, so that it can be entered again, and in several threads."""
+
+    def __init__(self, changes: Settings) -> None:
+        self._changes = changes
+
+    def __enter__(self) -> None:
+        outer = _settings.get()
+        _settings.set({**outer, **self._changes, "outer": outer})
+
+    def __exit__(self, *exception: object) -> None:
+        _settings.set(_settings.get()["outer"])
 
 
 def _check_device(device: Any, name: str) -> str:
