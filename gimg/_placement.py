@@ -12,9 +12,10 @@ from gimg._options import Settings, chosen_device, chosen_streaming, chosen_thre
 
 HOST = -1
 
-# The "auto" rule: a GPU is taken if the CPU would need longer than the round trip does.
-_ROUND_TRIP_NANOSECONDS = 200_000
-_NANOSECONDS_PER_BYTE = 0.4
+# For the "auto" rule, in nanoseconds: fitted to `python -m benchmarks.host_arrays` on an H100.
+_STARTING_THREADS = 400_000
+_REACHING_A_GPU = 200_000
+_BYTE_ON_THE_BUS, _BYTE_STAGED_BY_ONE_THREAD = 0.04, 0.2
 
 
 class Gpu(NamedTuple):
@@ -79,10 +80,14 @@ def _gpu_of_this_thread(usable: tuple[int, ...]) -> int:
     return usable[_thread.turn % len(usable)]
 
 
-def _choose_device(device: str, moved_bytes: float, cpu_nanoseconds: float) -> int:
-    round_trip = _ROUND_TRIP_NANOSECONDS + _NANOSECONDS_PER_BYTE * moved_bytes
-    if device == "cpu" or (device == "auto" and cpu_nanoseconds <= round_trip):
-        return HOST
+def _gpu_pays(moved_bytes: float, cpu_nanoseconds: float, threads: int) -> bool:
+    on_cpu = min(cpu_nanoseconds, _STARTING_THREADS + cpu_nanoseconds / threads)
+    per_byte = _BYTE_ON_THE_BUS + _BYTE_STAGED_BY_ONE_THREAD / threads
+    return on_cpu > _REACHING_A_GPU + per_byte * moved_bytes
+
+
+def _choose_gpu(device: str) -> int:
+    """HOST if there is none for "auto"."""
     gpus, usable, problem, surprising = survey()
     if not usable and device == "auto":
         if surprising:
@@ -104,6 +109,8 @@ def place(
     overrides: Settings | None, moved_bytes: float, cpu_nanoseconds: float
 ) -> tuple[int, int, int, bool]:
     """The device or HOST, the number of CPU threads, the memory limit, and `progress`."""
-    threads = chosen_threads()
-    device = _choose_device(chosen_device(overrides), moved_bytes, cpu_nanoseconds / threads)
-    return device, threads, *chosen_streaming()
+    device, threads = chosen_device(overrides), chosen_threads()
+    wants_gpu = (
+        _gpu_pays(moved_bytes, cpu_nanoseconds, threads) if device == "auto" else device != "cpu"
+    )
+    return _choose_gpu(device) if wants_gpu else HOST, threads, *chosen_streaming()

@@ -41,6 +41,30 @@ def test_auto_takes_a_gpu_only_where_it_pays():
 
 
 @pytest.mark.usefixtures("gpu")
+def test_auto_counts_the_start_of_threads():
+    image = np.zeros((256, 256), "float32")
+    with gimg.options(device="auto", threads=64):
+        assert not ran_on_cpu(image)
+        gimg.ndimage.median_filter(image, 3)
+        assert "/cpu" in _core._last_algorithm()
+
+
+def test_options_can_be_kept_and_used_again():
+    three, before = gimg.options(threads=3), gimg.info().cpu_threads
+    with three, gimg.options(threads=5):
+        with three:
+            assert gimg.info().cpu_threads == 3
+        assert gimg.info().cpu_threads == 5
+    assert three(gimg.info)().cpu_threads == 3
+    assert gimg.info().cpu_threads == before
+
+
+def test_a_memory_limit_may_have_a_fraction():
+    with gimg.options(memory_limit=1000.7):
+        assert gimg._options.chosen_streaming()[0] == 1000
+
+
+@pytest.mark.usefixtures("gpu")
 def test_a_device_that_does_not_exist():
     with gimg.options(device="cuda:99"), pytest.raises(ValueError, match="cuda:99"):
         median(np.zeros((2, 2)))

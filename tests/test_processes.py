@@ -59,7 +59,7 @@ def test_a_child_has_the_gpu_unless_cuda_started_before_the_fork():
                     use()
             del placed.owner
             with gimg.options(threads=1), pytest.warns(RuntimeWarning, match="the CPU.*spawn"):
-                assert_same(gimg.MedianFilter(image.shape, (1, 1))(image), image)
+                assert gimg.ndimage.median_filter(np.ones((256, 256)), 9).all()
             with gimg.options(threads=3):
                 assert_same(on_cpu(median, image), expected)
 
