@@ -93,10 +93,15 @@ static bool check_matrix_shape(const resampling *call, bool has_offsets) {
         PyErr_Format(PyExc_RuntimeError,
                      "matrix must have shape (%d,), (%d, %d), (%d, %d) or (%d, %d), not %R", rows,
                      rows, rows, rows, rows + 1, rows + 1, rows + 1, given);
+    else if (given && has_offsets)
+        PyErr_Format(PyExc_RuntimeError,
+                     "a matrix of shape %R counts as homogeneous, so the output must have the "
+                     "input's %d axes, not %d",
+                     given, rows, columns);
     else if (given)
         PyErr_Format(PyExc_RuntimeError,
                      "matrix must have a row for each of the input's %d axes and a column for each "
-                     "of the output's %d, and cannot be homogeneous; not shape %R",
+                     "of the output's %d; not shape %R",
                      rows, columns, given);
     Py_XDECREF(given);
     return false;

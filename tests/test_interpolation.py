@@ -348,6 +348,12 @@ def test_empty_arrays(backend, order):
         ("affine_transform", {"matrix": np.ones((3, 3))}, ValueError, "last row"),
         ("affine_transform", {"matrix": np.eye(2) * 1j}, TypeError, "matrix"),
         ("affine_transform", {"output_shape": (3,)}, RuntimeError, "output's 1"),
+        (
+            "affine_transform",
+            {"matrix": np.ones((2, 3)), "output_shape": (2, 2, 2)},
+            RuntimeError,
+            "counts as homogeneous",
+        ),
         ("affine_transform", {"output_shape": (3, -1)}, ValueError, "output_shape"),
         ("affine_transform", {"offset": [[1, 2]]}, RuntimeError, "offset must be"),
         ("map_coordinates", {"coordinates": np.ones((3, 4))}, RuntimeError, "2, not 3"),

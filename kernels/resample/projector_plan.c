@@ -28,7 +28,7 @@ static bool plan_tiles(projector_setup *setup, const gimg_target *target, gimg_p
     if (rows == 0)
         return false;
     setup->planes = (int)planes;
-    setup->batch_angles = gimg_ceil_div(job->angles, gimg_ceil_div(job->angles, rows));
+    setup->batch_angles = gimg_even_part(job->angles, rows);
     setup->batch_slices = gimg_min(rows / setup->batch_angles, job->slices);
     plan->scratch_bytes = gimg_round_up(setup->batch_slices * setup->batch_angles * row_bytes, 16);
     return true;

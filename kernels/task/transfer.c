@@ -22,7 +22,7 @@ static gimg_shape side_of_pieces(const gimg_shape *shape, gimg_dtype dtype) {
     int64_t room = GIMG_RING_BUFFER_BYTES / gimg_item_size(dtype);
     for (int axis = shape->ndim - 1; axis >= 0; axis--) {
         const int64_t size = shape->size[axis];
-        side.size[axis] = gimg_ceil_div(size, gimg_ceil_div(size, room));
+        side.size[axis] = gimg_even_part(size, room);
         room = gimg_max(room / size, 1);
     }
     return side;
