@@ -231,7 +231,7 @@ def test_the_cpu_keeps_its_own_limit_when_it_ignores_the_callers():
         assert ndimage.map_coordinates(ENDLESS, [[5, 9e5], [5, 9e5]], order=1).tolist() == [3, 3]
 
 
-@pytest.mark.parametrize("limit", [0, -1, 1.5, "1 GB", float("nan")])
+@pytest.mark.parametrize("limit", [0, -1, 0.5, "1 GB", float("nan")])
 def test_a_bad_limit(limit):
     with pytest.raises((TypeError, ValueError), match="memory_limit must be"):
         gimg.options(memory_limit=limit)

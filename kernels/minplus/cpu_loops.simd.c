@@ -165,6 +165,10 @@ _Static_assert(MINPLUS_BLOCK_BYTES % (VECTORS * GIMG_VECTOR_BYTES) == 0, "a bloc
     }
 
 typedef __int128 int128;
+// A span's idle lanes hold whatever the workspace did, and their sums may overflow.
+typedef unsigned __int128 wrapping128s __attribute__((vector_size(16)));
+#define WRAPPING_SUM(Value, pixels, weight)                                                        \
+    (Value##s)((wrapping128s)(pixels) + (wrapping128s)(weight))
 
 DEFINE_UNSIGNED(uint8_t, int8_t, NARROW_SUM)
 DEFINE_UNSIGNED(uint16_t, int16_t, NARROW_SUM)
@@ -173,7 +177,7 @@ DEFINE_UNSIGNED(uint64_t, int64_t, SATURATED_SUM)
 DEFINE_FLOAT(float)
 DEFINE_FLOAT(double)
 DEFINE_VECTOR(int128, 16)
-DEFINE_ADD(int128, PLAIN_SUM)
+DEFINE_ADD(int128, WRAPPING_SUM)
 DEFINE_FILL(int128)
 DEFINE_WIDENING(wide8, uint8_t, uint16_t, (uint16_t), (uint8_t))
 DEFINE_WIDENING(wide16, uint16_t, uint32_t, (uint32_t), (uint16_t))
