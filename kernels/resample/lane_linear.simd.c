@@ -8,6 +8,7 @@ static const double FARTHEST = 0x1p40;
 typedef struct {
     double fraction[3][LANES];
     double offset[LANES]; // in bytes
+    int64_t whole_offset[LANES];
     double inside[LANES]; // if has_fill: the share of the weight that is not the fill's
     bool has_fill;
 } LANE_ALIGNED cells;
@@ -100,10 +101,10 @@ GIMG_INLINE double blend(double a, double b, double fraction) {
             memcpy(lower + 2 * i, pair + stride, 2 * sizeof(Item));                                \
         }                                                                                          \
     }                                                                                              \
-    static void name(const char *origin, int64_t stride, const int64_t *offsets,                   \
-                     const cells *found, double *values, int count) {                              \
+    static void name(const char *origin, int64_t stride, const cells *found, double *values,       \
+                     int count) {                                                                  \
         Item upper[2 * LANES] LANE_ALIGNED, lower[2 * LANES] LANE_ALIGNED;                         \
-        gather_##name(origin, stride, offsets, upper, lower, count);                               \
+        gather_##name(origin, stride, found->whole_offset, upper, lower, count);                   \
         FOR_LANES (i, count) {                                                                     \
             const double across = found->fraction[0][i];                                           \
             values[i] =                                                                            \
@@ -117,8 +118,8 @@ DEFINE_PLANE(plane_of_int16, int16_t)
 DEFINE_PLANE(plane_of_float32, float)
 DEFINE_PLANE(plane_of_float64, double)
 
-static void (*const planes[GIMG_DTYPE_COUNT])(const char *, int64_t, const int64_t *, const cells *,
-                                              double *, int) = {
+static void (*const planes[GIMG_DTYPE_COUNT])(const char *, int64_t, const cells *, double *,
+                                              int) = {
     [GIMG_UINT8] = plane_of_uint8,     [GIMG_UINT16] = plane_of_uint16,
     [GIMG_INT16] = plane_of_int16,     [GIMG_FLOAT32] = plane_of_float32,
     [GIMG_FLOAT64] = plane_of_float64,
@@ -192,15 +193,14 @@ bool GIMG_SIMD(lanes_linear)(const resample_setup *setup, const resample_track *
             return false;
     }
 
-    int64_t offsets[LANES] LANE_ALIGNED;
     FOR_LANES (i, count)
-        offsets[i] = lanes_to_integer(found.offset[i]);
-    lanes_prefetch(source, offsets, count);
-    planes[setup->dtype](source->origin, tracks[1].axis.stride, offsets, &found, values, count);
+        found.whole_offset[i] = lanes_to_integer(found.offset[i]);
+    lanes_prefetch(source, found.whole_offset, count);
+    planes[setup->dtype](source->origin, tracks[1].axis.stride, &found, values, count);
     if (ndim == 3) {
         double behind[LANES] LANE_ALIGNED;
-        planes[setup->dtype](source->origin + tracks[2].axis.stride, tracks[1].axis.stride, offsets,
-                             &found, behind, count);
+        planes[setup->dtype](source->origin + tracks[2].axis.stride, tracks[1].axis.stride, &found,
+                             behind, count);
         FOR_LANES (i, count)
             values[i] = blend(values[i], behind[i], found.fraction[2][i]);
     }
