@@ -51,18 +51,31 @@ gimg_status gimg_checkpoint(void) {
 typedef struct {
     const gimg_loop *loop;
     gimg_watch *watch;
-    int64_t batch;
+    int64_t batch, threads;
     _Atomic int64_t next;
 } work_queue;
+
+// Shares start long, as threads that write side by side would each clear the same new huge page.
+// They shrink to one batch, so that all threads end together.
+static bool take_share(work_queue *queue, int64_t *begin, int64_t *end) {
+    const int64_t items = queue->loop->items;
+    *begin = queue->next;
+    do {
+        const int64_t batches = gimg_max((items - *begin) / queue->batch / (2 * queue->threads), 1);
+        *end = gimg_min(*begin + batches * queue->batch, items);
+    } while (*begin < items && !atomic_compare_exchange_weak(&queue->next, begin, *end));
+    return *begin < items;
+}
 
 static void drain(work_queue *queue) {
     const gimg_loop *loop = queue->loop;
     void *workspace = malloc(loop->workspace_bytes + 1);
     if (!workspace)
         return;
-    for (int64_t begin; gimg_checkpoint() == GIMG_OK &&
-                        (begin = atomic_fetch_add(&queue->next, queue->batch)) < loop->items;)
-        loop->work(loop->context, begin, gimg_min(begin + queue->batch, loop->items), workspace);
+    for (int64_t begin = 0, end = 0;
+         gimg_checkpoint() == GIMG_OK && (begin < end || take_share(queue, &begin, &end));
+         begin += queue->batch)
+        loop->work(loop->context, begin, gimg_min(begin + queue->batch, end), workspace);
     free(workspace);
 }
 
@@ -85,9 +98,9 @@ static void join(pthread_t helper) {
 }
 
 gimg_status gimg_run_loop(const gimg_loop *loop, int threads) {
-    work_queue queue = {loop, current, (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1,
-                        0};
-    int64_t wanted = gimg_min(gimg_min(threads, MAX_THREADS), loop->items / queue.batch);
+    const int64_t batch = (int64_t)(BATCH_NANOSECONDS / loop->item_nanoseconds) + 1;
+    const int64_t wanted = gimg_min(gimg_min(threads, MAX_THREADS), loop->items / batch);
+    work_queue queue = {loop, current, batch, gimg_max(wanted, 1), 0};
     // A helper that cannot start, or finds no memory, leaves its share to the others.
     pthread_t helpers[MAX_THREADS];
     int started = 0;
