@@ -10,6 +10,8 @@ from gimg import _core
 from gimg.ndimage._arguments import as_integer, check_axes, is_plain_box, is_sequence, per_axis
 from gimg.ndimage._window import Window, lay_window, read_mask, spread, warn_of_ignored_size
 
+Taps = tuple[Any, Any]  # a window on all axes, and any heights
+
 
 class Element(NamedTuple):
     """A window on the chosen axes alone, as the user gave it, with its heights and its border."""
@@ -22,24 +24,24 @@ class Element(NamedTuple):
     cval: Any
     mask: NDArray[np.bool_] | None = None
     heights: NDArray[Any] | None = None
-    is_known_symmetric: bool = False  # which saves microseconds on the commonest elements
+    # Its own and its flip's, which saves microseconds on the commonest elements.
+    known_taps: tuple[Taps, Taps] | None = None
 
     def erode(self, input: Any, output: Any) -> Any:
-        return _core._min_max_filter(input, self._taps(), False, output, self.cval)
+        return _core._min_max_filter(input, self.taps(), False, output, self.cval)
 
     def maximum(self, input: Any, output: Any) -> Any:
-        return _core._min_max_filter(input, self._taps(), True, output, self.cval)
+        return _core._min_max_filter(input, self.taps(), True, output, self.cval)
 
     def dilate(self, input: Any, output: Any) -> Any:
-        return self.flipped().maximum(input, output)
+        taps = self.known_taps[1] if self.known_taps else self.flipped().taps()
+        return _core._min_max_filter(input, taps, True, output, self.cval)
 
     def compose(self, composition: str, input: Any, output: Any) -> Any:
-        erosion, dilation = self._taps(), self.flipped()._taps()
+        erosion, dilation = self.known_taps or (self.taps(), self.flipped().taps())
         return _core._compose(input, composition, erosion, dilation, output, self.cval)
 
     def flipped(self) -> "Element":
-        if self.is_known_symmetric:
-            return self
         ndim, axes, extent, origins, modes, cval, mask, heights, _ = self
         # Reversing the taps in C order flips every axis.
         mask = None if mask is None else mask.ravel()[::-1].copy()
@@ -47,8 +49,8 @@ class Element(NamedTuple):
         origins = tuple(map(_flip_origin, origins, extent))
         return Element(ndim, axes, extent, origins, modes, cval, mask, heights)
 
-    def _taps(self) -> tuple[Any, Any]:
-        return self.window(), self.heights
+    def taps(self) -> Taps:
+        return self.known_taps[0] if self.known_taps else (self.window(), self.heights)
 
     def window(self) -> tuple[Any, ...]:
         ndim, axes, extent, origins, modes, _, mask, heights, _ = self
@@ -91,10 +93,10 @@ def _read_heights(structure: Any, mask: NDArray[np.bool_] | None, count: int) ->
 
 
 @lru_cache(256)
-def _plain_fields(ndim: int, size: Any, mode: str, origin: int) -> tuple[tuple[Any, ...], bool]:
-    """Those before `cval`, which cannot be a key (NaN, 0 and -0 compare badly), and symmetry."""
+def _plain_fields(ndim: int, size: Any, mode: str, origin: int) -> tuple[tuple[Any, ...], ...]:
+    """Those before and after `cval`, which cannot be a key: NaN, 0 and -0 compare badly."""
     element = make_element(ndim, size, None, None, mode, None, origin, range(ndim))
-    return element[:5], element.flipped().origins == element.origins
+    return element[:5], (None, None, (element.taps(), element.flipped().taps()))
 
 
 def make_element(
@@ -109,8 +111,8 @@ def make_element(
 ) -> Element:
     """Called by the public function itself, so that the warning names its caller."""
     if footprint is None and structure is None and is_plain_box(size, mode, origin, axes):
-        fields, is_symmetric = _plain_fields(ndim, size, mode, origin)
-        return Element._make((*fields, cval, None, None, is_symmetric))
+        before, after = _plain_fields(ndim, size, mode, origin)
+        return tuple.__new__(Element, (*before, cval, *after))  # in half the time of Element._make
     chosen = check_axes(axes, ndim)
     count = len(chosen)
     mask = heights = None

@@ -23,8 +23,10 @@ gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *windo
         stencil.taps *= stencil.extent[kept];
     }
     stencil.first_axis = (int)gimg_min(stencil.first_axis, GIMG_X);
+    const gimg_divider by_one = gimg_make_divider(1);
     for (int axis = 0; axis < GIMG_MAX_AXES; axis++)
-        stencil.by_size[axis] = gimg_make_divider(stencil.size[axis]);
+        stencil.by_size[axis] =
+            axis < stencil.first_axis ? by_one : gimg_make_divider(stencil.size[axis]);
     return stencil;
 }
 

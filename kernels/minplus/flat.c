@@ -6,11 +6,11 @@ enum { MOST_TILE_BYTES = 100 << 10 }; // two blocks then share a multiprocessor
 // NaN stands for `otherwise`.
 static uint64_t key_of(const gimg_minplus_job *job, const minplus_flat *pass, gimg_number value,
                        uint64_t otherwise) {
+    if (isnan(value))
+        return otherwise;
     const int size = pass->keying.item_size;
     const gimg_item item = gimg_make_item(job->dtype, value, 0);
-    return isnan(value)
-               ? otherwise
-               : gimg_to_key(gimg_load_bits(&item, 0, size) ^ pass->flip, size, &pass->keying);
+    return gimg_to_key(gimg_load_bits(&item, 0, size) ^ pass->flip, size, &pass->keying);
 }
 
 minplus_flat minplus_start_flat(const gimg_minplus_job *job) {

@@ -68,7 +68,9 @@ static char *new_table(minplus_weighted *pass, gimg_plan *plan, size_t bytes) {
 static void put_weight(const minplus_weighted *pass, char *weights, size_t index,
                        gimg_number weight) {
     minplus_value value = weight == INFINITY ? pass->skip : make_value(pass, weight + pass->lift);
-    memcpy(weights + index * minplus_sum_size(pass->sum), &value, minplus_sum_size(pass->sum));
+    const size_t size = minplus_sum_size(pass->sum);
+    for (size_t at = 0; at < size; at += 4) // a memcpy of no fixed size would be a call
+        memcpy(weights + index * size + at, (const char *)&value + at, 4);
 }
 
 // A strip is staged anew for each run, which costs more than a few idle taps, so runs are whole
@@ -142,7 +144,7 @@ static gimg_status list_planes(const gimg_number *weights, minplus_weighted *pas
     char *table = new_table(pass, plan, entries * minplus_sum_size(pass->sum));
     if (!table)
         return GIMG_NO_HOST_MEMORY;
-    for (size_t entry = 0; entry < entries; entry++)
+    for (size_t entry = 0; entries > (size_t)stencil->taps && entry < entries; entry++)
         put_weight(pass, table, entry, INFINITY);
     for (size_t plane = 0; plane < planes; plane++)
         for (size_t y = 0; y < height; y++)
