@@ -104,10 +104,6 @@ typedef struct {
     gimg_border border[GIMG_MAX_AXES];
 } gimg_window;
 
-// For the `narrow` of a filter whose outputs read, by `window`, `repeats` times over: widens a box
-// of outputs to the inputs that they read, such that the filter of that box alone is right on them.
-void gimg_widen(gimg_box *box, const gimg_shape *shape, const gimg_window *window, int64_t repeats);
-
 // Plans ---------------------------------------------------------------------------------------
 
 typedef void *gimg_stream;
@@ -152,6 +148,12 @@ void gimg_free_plan(gimg_plan *plan);
 typedef struct {
     gimg_box in, operand, out;
 } gimg_part;
+
+// The `narrow` of a filter whose outputs read, by `window`, `repeats` times over. The part becomes
+// the box of inputs that the block reads, whose filter alone is right on the block. So does
+// `shape`.
+void gimg_narrow_filter(gimg_shape *shape, const gimg_window *window, int64_t repeats,
+                        const gimg_box *block, gimg_part *part);
 
 typedef struct {
     // The job's output is not empty. The plan keeps no pointer into the job.

@@ -219,10 +219,7 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
 
 static void narrow_median(void *any_job, const gimg_box *block, gimg_part *part) {
     gimg_median_job *job = any_job;
-    part->in = *block;
-    gimg_widen(&part->in, &job->shape, &job->window, 1);
-    part->out = part->in;
-    job->shape = part->in.shape;
+    gimg_narrow_filter(&job->shape, &job->window, 1, block, part);
 }
 
 const gimg_operation gimg_median = {.plan = plan_median,

@@ -189,10 +189,7 @@ static gimg_status plan_minplus(const void *any_job, const gimg_target *target, 
 
 static void narrow_minplus(void *any_job, const gimg_box *block, gimg_part *part) {
     gimg_minplus_job *job = any_job;
-    part->in = *block;
-    gimg_widen(&part->in, &job->shape, &job->window, job->iterations);
-    part->out = part->in;
-    job->shape = part->in.shape;
+    gimg_narrow_filter(&job->shape, &job->window, job->iterations, block, part);
 }
 
 const gimg_operation gimg_minplus = {.plan = plan_minplus,

@@ -194,10 +194,8 @@ static void narrow_morphology(void *any_job, const gimg_box *block, gimg_part *p
             window.before[axis] = other;
     }
     const bool side_by_side = job->composition == GIMG_GRADIENT || job->composition == GIMG_LAPLACE;
-    part->in = *block;
-    gimg_widen(&part->in, &job->erosion.shape, &window, side_by_side ? 1 : 2);
-    part->out = part->in;
-    job->erosion.shape = job->dilation.shape = part->in.shape;
+    gimg_narrow_filter(&job->erosion.shape, &window, side_by_side ? 1 : 2, block, part);
+    job->dilation.shape = job->erosion.shape;
 }
 
 const gimg_operation gimg_morphology = {.plan = plan_morphology,

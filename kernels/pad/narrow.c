@@ -19,7 +19,7 @@ static source_range range_of_gather(const int64_t *indices, int64_t count) {
 static source_range range_of_reflection(int64_t start, int64_t count, int64_t size,
                                         gimg_border border) {
     const int64_t repeat = border == GIMG_BORDER_REFLECT, period = 2 * (size - 1 + repeat);
-    const int64_t phase = (start % period + period) % period;
+    const int64_t phase = gimg_fold(start, period, GIMG_BORDER_WRAP);
     const int64_t from = gimg_fold(start, size, border);
     const int64_t to = gimg_fold(start + count - 1, size, border);
     if (phase < size)

@@ -71,10 +71,7 @@ static void narrow_filter(void *any_job, const gimg_box *block, gimg_part *part)
         window.extent[axis] = 2 * window.before[axis] + 1;
         window.border[axis] = prefilter_boundary(job->border);
     }
-    part->in = *block;
-    gimg_widen(&part->in, &job->shape, &window, 1);
-    part->out = part->in;
-    job->shape = part->in.shape;
+    gimg_narrow_filter(&job->shape, &window, 1, block, part);
 }
 
 const gimg_operation gimg_prefilter = {.plan = plan_filter,

@@ -1,4 +1,5 @@
 #include "task/host_copy.h"
+#include "common/border.h"
 #include "common/items.h"
 #include "task/layout.h"
 
@@ -119,7 +120,7 @@ void gimg_copy_box(const gimg_layout *array, const gimg_box *box, const gimg_lay
         gimg_box in_array = *box, in_buffer = *box;
         for (int axis = 0; axis < ndim; axis++) {
             const int64_t size = array->shape.size[axis], length = box->shape.size[axis];
-            const int64_t start = (box->start[axis] % size + size) % size;
+            const int64_t start = gimg_fold(box->start[axis], size, GIMG_BORDER_WRAP);
             const int64_t first_length = gimg_min(length, size - start);
             const bool is_second = seconds >> axis & 1;
             in_array.start[axis] = is_second ? 0 : start;
