@@ -1,9 +1,9 @@
 """Checks each workload's result, then times gimg, a device copy and the peers. Needs CuPy."""
 
 import argparse
-import re
 
 from benchmarks import chart, report, sweep_report
+from benchmarks.rows import select_rows
 
 
 def main() -> None:
@@ -19,9 +19,7 @@ def main() -> None:
         from benchmarks.measure import machine, measure
         from benchmarks.workloads import WORKLOADS
 
-        names = [name for name in WORKLOADS if re.search("|".join(arguments.rows), name)]
-        if not names:
-            parser.error(f"no row matches; the rows are {', '.join(WORKLOADS)}")
+        names = select_rows(parser, arguments.rows, WORKLOADS)
         for name in names:
             row = measure(
                 WORKLOADS[name](),

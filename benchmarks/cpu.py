@@ -22,6 +22,7 @@ from scipy import ndimage
 
 import gimg
 from benchmarks import report
+from benchmarks.rows import select_rows
 
 RESULTS = report.RESULTS.with_name("cpu.json")
 IMAGE, VOLUME = (4096, 4096), (64, 512, 512)
@@ -221,9 +222,7 @@ def main() -> None:
     parser.add_argument("--docs", action="store_true", help="only remake the docs")
     arguments = parser.parse_args()
     if not arguments.docs:
-        names = [name for name in WORKLOADS if re.search("|".join(arguments.rows), name)]
-        if not names:
-            parser.error(f"no row matches; the rows are {', '.join(WORKLOADS)}")
+        names = select_rows(parser, arguments.rows, WORKLOADS)
         core_counts, rows = sorted({1, len(os.sched_getaffinity(0))}), {}
         for name in names:
             rows[name] = measure(WORKLOADS[name](), core_counts, arguments.quick)
