@@ -10,8 +10,8 @@
 // An array that a step reads or writes. A zeroed link is an absent array.
 typedef struct {
     enum { GIMG_NO_ARRAY, GIMG_INPUT, GIMG_OUTPUT, GIMG_TEMPORARY } kind;
-    size_t at;      // which input or output of the chain, or an offset in its scratch
-    size_t skipped; // the bytes before the part that the step sees
+    size_t at;         // which input or output of the chain, or an offset in its scratch
+    ptrdiff_t skipped; // the bytes before the part that the step sees
 } gimg_link;
 
 typedef struct {

@@ -22,6 +22,14 @@ typedef struct {
 
 GIMG_EXTERN gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window);
 
+// A *plane* of the window is its taps at one position on all axes but the last two.
+GIMG_INLINE int gimg_count_planes(const gimg_stencil *stencil) {
+    int planes = 1;
+    for (int axis = 0; axis < GIMG_Y; axis++)
+        planes *= stencil->extent[axis];
+    return planes;
+}
+
 // The stride along an axis between the window's taps, which are numbered in C order.
 GIMG_EXTERN int gimg_tap_stride(const gimg_stencil *stencil, int axis);
 

@@ -1,24 +1,30 @@
 // Chooses what a linear filter sums in: the narrowest type that keeps the promised accuracy.
 #include "linear/linear.h"
 
-#include <float.h>
-
 // Float32 sums are off by about 2^-22 of their range. Up to here, that seldom moves an integer.
 static const double FLOAT_ROUNDS_WELL = 0x1p18;
 // Weights and fills beyond this, or below its inverse, leave float32 too little range.
 static const double FLOAT_SAFE = 0x1p60;
+static const double MOST_HEADROOM = 0x1p100; // for each of eight axes, within a double's range
 
 double linear_survey_line(linear_survey *survey, const double *weights, int64_t count) {
-    double gain = 0, largest = 0;
+    double gain = 0, largest = 0, smallest = INFINITY;
     for (int64_t tap = 0; tap < count; tap++) {
         const double size = fabs(weights[tap]);
         gain += size;
         largest = size > largest ? size : largest;
+        smallest = size > 0 && size < smallest ? size : smallest;
         survey->are_whole &= size < 0x1p63 && size == trunc(size);
-        survey->need_double |= size > 0 && size < FLT_MIN; // as 0, it would turn infinity into NaN
     }
+    // Divided by its headroom, a weight might round to 0, which would turn an infinity into NaN.
+    survey->need_double |= smallest < FLT_MIN * linear_headroom_for(gain * GIMG_MAX_AXES);
     survey->gain *= gain;
     return gain / largest;
+}
+
+double linear_headroom_for(double gain) {
+    const double needed = gain * (1 + 0x1p-10);
+    return needed >= 1 && isfinite(needed) ? fmin(ldexp(2, ilogb(needed)), MOST_HEADROOM) : 1;
 }
 
 static bool is_safe_in_float(double value) {
@@ -32,7 +38,8 @@ static linear_precision choose_precision(const gimg_linear_filter *filter,
     if (gimg_is_complex(out))
         return LINEAR_COMPLEX;
     const bool may_be_float = gimg_fits_float(dtype) && !survey->need_double &&
-                              is_safe_in_float(survey->gain) && is_safe_in_float((double)fill);
+                              is_safe_in_float(survey->gain) &&
+                              is_safe_in_float(survey->headroom) && is_safe_in_float((double)fill);
     if (!gimg_is_integer(dtype))
         return may_be_float && gimg_fits_float(out) ? LINEAR_FLOAT : LINEAR_DOUBLE;
 
@@ -55,12 +62,17 @@ linear_arithmetic linear_choose_arithmetic(const gimg_linear_filter *filter,
     const gimg_number fill = reads_fill ? filter->fill[0] : 0;
     const linear_precision precision = choose_precision(filter, survey, fill);
     const gimg_dtype part = gimg_part_dtype(filter->out_dtype);
+    // Narrower items leave room enough.
+    const bool fills_range =
+        gimg_part_dtype(filter->dtype) == gimg_part_dtype(linear_dtype_of(precision)) ||
+        (precision != LINEAR_WHOLE && isfinite(fill) && fabsl(fill) > FLT_MAX);
     return (linear_arithmetic){.precision = precision,
                                .dtype = filter->dtype,
                                .out_dtype = filter->out_dtype,
                                .fill = {(double)fill, reads_fill ? (double)filter->fill[1] : 0},
                                .whole_fill = precision == LINEAR_WHOLE ? (__int128)fill : 0,
                                .divisor = 1,
+                               .headroom = fills_range ? survey->headroom : 1,
                                .lowest = (double)gimg_lowest(part),
                                .highest = (double)gimg_highest(part)};
 }

@@ -11,10 +11,15 @@ typedef struct {
     const double *weights;
     bool has_complex_weights, counts_zeros;
     int64_t first, count; // of the outputs; only the general algorithm can do a part
+    double headroom;      // by which the weights are yet to be divided
 } linear_dense;
 
-// The first two may decline, by leaving the plan empty.
+GIMG_INLINE double linear_dense_weight(const linear_dense *dense, int64_t index) {
+    return linear_shrink(dense->weights[index], dense->headroom);
+}
+
 GIMG_EXTERN gimg_status linear_plan_cpu_dense(const linear_dense *dense, gimg_plan *plan);
+// This may decline, by leaving the plan empty.
 GIMG_EXTERN gimg_status linear_plan_tiles(const linear_dense *dense, const gimg_target *target,
                                           gimg_plan *plan);
 GIMG_EXTERN gimg_status linear_plan_general(const linear_dense *dense, const gimg_target *target,
@@ -44,23 +49,32 @@ typedef struct {
     } weights;
 } linear_unrolled;
 
-// linear/dense_in_pieces. The window is cut into *pieces*, and those into *bricks* of taps. The
-// setup is followed by each brick that holds a tap, and each of those by its weights.
-enum { LINEAR_BRICK_HEIGHT = 4, LINEAR_BRICK_WIDTH = 8, LINEAR_PIECE_SIDE = 32 };
+// linear/dense_in_pieces. The window is cut into *pieces*, and those into *bricks* of taps, which
+// are a few taps wide and have no empty row. The setup is followed by each brick, and each of those
+// by its weights.
+enum { LINEAR_PIECE_SIDE = 33, LINEAR_USUAL_BRICK = 8, LINEAR_WIDEST_BRICK = 9 };
 enum { LINEAR_LAUNCH_BYTES = 3 << 10 }; // of bricks
 
 typedef struct {
     int plane, top, left; // of its piece, in the window
-    uint8_t row, column;  // in its piece
-    uint8_t zeros;        // among its weights
-    bool starts_piece;
+    int row, column;      // in its piece
+    int height, width;    // the width is odd, or LINEAR_USUAL_BRICK
+    int zeros;            // among its weights
+    int starts_piece;
+    int bytes; // with its weights
 } linear_brick;
+
+// From one row of a brick's weights to the next, so that they can be read in pairs.
+GIMG_INLINE int linear_weights_pitch(int width) {
+    return width + width % 2;
+}
 
 typedef struct {
     linear_arithmetic arithmetic;
     gimg_tiling tiling;
     gimg_stencil stencil;
-    int piece_height, piece_width, bricks, launch_bricks;
+    int piece_height, piece_width;
+    int brick_bytes; // of all
 } linear_pieces;
 
 GIMG_EXTERN gimg_status linear_dense_on_cpu(const void *setup, const gimg_buffers *buffers);

@@ -15,15 +15,17 @@ static int64_t count_used_taps(const gimg_dense_job *job) {
     return used;
 }
 
-// The axis of a window that is one line with no tap left out, or else -1.
-static int find_line(const gimg_dense_job *job) {
+// Whether the window is one line with no tap left out. It is then described as a separable filter.
+static bool is_line(const gimg_dense_job *job, gimg_separable_job *line) {
     const int64_t taps = count_taps(job);
-    if (job->has_complex_weights || count_used_taps(job) < taps)
-        return -1;
     int axis = job->filter.shape.ndim - 1;
     while (axis >= 0 && job->filter.window.extent[axis] != taps)
         axis--;
-    return axis;
+    if (axis < 0 || job->has_complex_weights || count_used_taps(job) < taps)
+        return false;
+    *line = (gimg_separable_job){job->filter, .axis_count = 1, .axes = {axis}};
+    line->weights[axis] = job->weights;
+    return true;
 }
 
 static gimg_status plan_tuned(const linear_dense *dense, const gimg_target *target,
@@ -40,29 +42,36 @@ static gimg_status plan_tuned(const linear_dense *dense, const gimg_target *targ
 static gimg_status plan_dense(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_dense_job *job = any_job;
     gimg_linear_filter filter = job->filter;
-    const int axis = find_line(job);
-    if (axis >= 0) { // as fast in any order of the axes, so the plan states no time
-        gimg_separable_job line = {filter, .axis_count = 1, .axes = {axis}};
-        line.weights[axis] = job->weights;
+    gimg_separable_job line;
+    if (is_line(job, &line)) // as fast in any order of the axes, so the plan states no time
         return gimg_separable.plan(&line, target, plan);
-    }
     if (!job->has_complex_weights)
         linear_split_complex(&filter);
     const int64_t taps = count_taps(job);
     const gimg_stencil stencil = gimg_make_stencil(&filter.shape, &filter.window);
-    const int planes = stencil.taps / (stencil.extent[GIMG_Y] * stencil.extent[GIMG_X]);
+    const int planes = gimg_count_planes(&stencil);
     linear_survey survey = {
         true, .need_double = taps > LINEAR_FLOAT_WINDOW || planes > LINEAR_FLOAT_PLANES, .gain = 1,
         .divisor = 1};
     linear_survey_line(&survey, job->weights, taps << job->has_complex_weights);
-    const linear_dense dense = {linear_choose_arithmetic(&filter, &survey),
+    survey.headroom = linear_headroom_for(survey.gain);
+    const linear_arithmetic arithmetic = linear_choose_arithmetic(&filter, &survey);
+    const linear_dense dense = {arithmetic,
                                 stencil,
                                 job->weights,
                                 job->has_complex_weights,
                                 job->counts_zeros,
-                                .count = gimg_count(&filter.shape)};
+                                .count = gimg_count(&filter.shape),
+                                .headroom = arithmetic.headroom};
     GIMG_TRY(plan_tuned(&dense, target, plan));
     return plan->algorithm ? GIMG_OK : linear_plan_general(&dense, target, plan);
+}
+
+static gimg_status plan_strided(const void *job, const int64_t strides[], const gimg_target *target,
+                                gimg_plan *plan) {
+    gimg_separable_job line;
+    return is_line(job, &line) ? gimg_separable.plan_strided(&line, strides, target, plan)
+                               : GIMG_OK;
 }
 
 static double cpu_nanoseconds(const void *any_job) {
@@ -94,6 +103,7 @@ const gimg_operation gimg_dense = {.plan = plan_dense,
                                    .job_bytes = sizeof(gimg_dense_job),
                                    .cpu_nanoseconds = cpu_nanoseconds,
                                    .narrow = narrow,
+                                   .plan_strided = plan_strided,
                                    .reach = reach,
                                    .reorder = reorder,
                                    .sums_in_order = true};

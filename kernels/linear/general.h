@@ -80,6 +80,11 @@ GIMG_RARELY linear_sum linear_complex_magnitude(linear_sum a, linear_sum b) {
     return root;
 }
 
+GIMG_INLINE double linear_finish(const linear_arithmetic *arithmetic, double sum) {
+    sum = arithmetic->divisor != 1 ? sum / arithmetic->divisor : sum;
+    return arithmetic->headroom > 1 ? linear_restore_double(sum, arithmetic->headroom) : sum;
+}
+
 GIMG_INLINE void linear_store_complex(const linear_arithmetic *arithmetic, const void *earlier,
                                       void *out, int64_t index, linear_sum sum) {
     linear_sum other = {0, 0, 0};
@@ -94,8 +99,8 @@ GIMG_INLINE void linear_store_complex(const linear_arithmetic *arithmetic, const
         sum.imaginary += other.imaginary;
     }
     const gimg_dtype part = gimg_part_dtype(arithmetic->out_dtype);
-    gimg_store(out, 2 * index, part, sum.real / arithmetic->divisor);
-    gimg_store(out, 2 * index + 1, part, sum.imaginary / arithmetic->divisor);
+    gimg_store(out, 2 * index, part, linear_finish(arithmetic, sum.real));
+    gimg_store(out, 2 * index + 1, part, linear_finish(arithmetic, sum.imaginary));
 }
 
 GIMG_INLINE void linear_store_whole(gimg_dtype dtype, void *out, int64_t index, __int128 sum) {
@@ -142,7 +147,8 @@ GIMG_INLINE void linear_general_output(const linear_general *setup, const gimg_b
         linear_store_complex(&setup->arithmetic, buffers->in[1], buffers->out[0], index, total);
     else
         gimg_store(buffers->out[0], index, out_dtype,
-                   out_dtype == GIMG_BOOL ? total.real != 0 : total.real);
+                   out_dtype == GIMG_BOOL ? total.real != 0
+                                          : linear_finish(&setup->arithmetic, total.real));
 }
 
 // Runs BODY(precision, dtype), with constants for the usual inputs.

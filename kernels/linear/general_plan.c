@@ -21,14 +21,15 @@ double linear_general_nanoseconds(const linear_dense *dense) {
 static gimg_status fill_table(const linear_dense *dense, const uint8_t *used, linear_general *setup,
                               gimg_plan *plan) {
     const gimg_stencil *stencil = &dense->stencil;
-    const size_t weight_bytes = stencil->taps * sizeof(double) << dense->has_complex_weights;
+    const int weights = stencil->taps << dense->has_complex_weights;
     setup->runs = gimg_find_runs(stencil, used, NULL);
     gimg_run *found = malloc((setup->runs + 1) * sizeof *found);
     linear_run *runs =
-        found ? gimg_new_table(plan, setup->runs * sizeof *runs + weight_bytes) : NULL;
+        found ? gimg_new_table(plan, setup->runs * sizeof *runs + weights * sizeof(double)) : NULL;
     if (runs) {
         gimg_find_runs(stencil, used, found);
-        memcpy(runs + setup->runs, dense->weights, weight_bytes);
+        for (int i = 0; i < weights; i++)
+            ((double *)(runs + setup->runs))[i] = linear_dense_weight(dense, i);
     }
     for (int run = 0; runs && run < setup->runs; run++) {
         runs[run].run = found[run];

@@ -8,6 +8,8 @@
 #include "common/stencil.h"
 #include "jobs/linear.h"
 
+#include <float.h>
+
 // What sums are kept in.
 typedef enum {
     LINEAR_FLOAT,
@@ -36,19 +38,25 @@ typedef struct {
     gimg_join join;
     bool continues; // the second input has the earlier terms, in the precision's own dtype
     double divisor;
+    // If this power of two is above 1, the weights have been divided by it, so that no sum of
+    // floats can overflow. The result is multiplied by it again.
+    double headroom;
     double lowest, highest; // of an integer output
 } linear_arithmetic;
 
 // What the choice of precision needs to know of the weights.
 typedef struct {
     bool are_whole, need_double;
-    double gain;    // the sum of their magnitudes
-    double divisor; // of the final sum
+    double gain;     // the sum of their magnitudes
+    double divisor;  // of the final sum
+    double headroom; // that floats would need, or 0
 } linear_survey;
 
 // Adds a line of weights, which is filtered after those that the survey has so far. Returns
 // its gain over its largest weight.
 GIMG_EXTERN double linear_survey_line(linear_survey *survey, const double *weights, int64_t count);
+// The least power of two that is safely above a gain, and at least 1.
+GIMG_EXTERN double linear_headroom_for(double gain);
 GIMG_EXTERN linear_arithmetic linear_choose_arithmetic(const gimg_linear_filter *filter,
                                                        const linear_survey *survey);
 // Real weights filter the parts of complex items alike. So where it can, this rewrites a filter as
@@ -77,6 +85,23 @@ GIMG_INLINE void linear_put(const linear_arithmetic *arithmetic, void *weights, 
         ((double *)weights)[index] = weight;
 }
 
+// A weight that is not zero must stay so, or it would turn an infinity into NaN.
+GIMG_INLINE double linear_shrink(double weight, double headroom) {
+    const double shrunk = headroom > 1 ? weight / headroom : weight;
+    return shrunk == 0 && weight != 0 ? copysign(0x1p-1074, weight) : shrunk;
+}
+
+// A sum times the headroom. If only its rounding errors carry that past the largest number, it is
+// the largest number.
+#define LINEAR_DEFINE_RESTORE(name, Real, absolute, with_sign, LARGEST, ERROR)                     \
+    GIMG_INLINE Real name(Real sum, Real headroom) {                                               \
+        const Real result = sum * headroom;                                                        \
+        const bool is_near = absolute(sum * (headroom * (1 - (ERROR)))) <= (LARGEST);              \
+        return (absolute(result) > (LARGEST)) & is_near ? with_sign(LARGEST, sum) : result;        \
+    }
+LINEAR_DEFINE_RESTORE(linear_restore_float, float, fabsf, copysignf, FLT_MAX, 0x1p-20F)
+LINEAR_DEFINE_RESTORE(linear_restore_double, double, fabs, copysign, DBL_MAX, 0x1p-44)
+
 // The root of a^2 + b^2. Very large or small values are scaled by a power of two, lest their
 // squares leave the range.
 #define LINEAR_DEFINE_MAGNITUDE(name, Real, absolute, root, LARGE, SCALE)                          \
@@ -100,6 +125,7 @@ enum {
     LINEAR_CPU_DENSE,
     LINEAR_CPU_GENERAL,
     LINEAR_STRIPS,
+    LINEAR_WHOLE_ROWS,
     LINEAR_COLUMNS,
     LINEAR_GROUP_SUMS,
     LINEAR_UNROLLED,

@@ -14,6 +14,7 @@ typedef struct {
     const double *weights[LINEAR_MOST_TERMS]; // null if they all are `box_weight`
     double box_weight;                        // a power of two
     double divisor;                           // of its sums
+    double headroom;                          // by which its weights are yet to be divided
 } linear_line;
 
 // An array, seen as frames of rows of pixels of channels. Only some rows of each frame are
@@ -22,6 +23,17 @@ typedef struct {
     int64_t frames, height, width, channels;
     int64_t first_row, rows;
 } linear_view;
+
+// Of the input, in items.
+typedef struct {
+    int64_t frame, row, pixel, channel;
+} linear_strides;
+
+GIMG_INLINE linear_strides linear_dense_strides(const linear_view *view) {
+    const int64_t row = view->width * view->channels;
+    const linear_strides strides = {view->height * row, row, view->channels, 1};
+    return strides;
+}
 
 // Filters down the columns and across the rows. Each term has weights of its own, and they are
 // joined.
@@ -32,9 +44,12 @@ typedef struct {
     int terms;
     // For a long box on a GPU: the third input has the sum of this many groups within each window.
     int summed_groups;
+    // Only real sums on a GPU can read strides, and only in a pass that takes no scratch.
+    bool is_strided;
+    linear_strides strides;
 } linear_pass;
 
-static const linear_line LINEAR_UNFILTERED = {1, 0, GIMG_BORDER_REFLECT, {NULL, NULL}, 1, 1};
+static const linear_line LINEAR_UNFILTERED = {1, 0, GIMG_BORDER_REFLECT, {NULL, NULL}, 1, 1, 1};
 
 // Whether a pass with two lines is legal, and faster than a pass for each.
 GIMG_EXTERN bool linear_fuses(const linear_pass *pass, const gimg_target *target);
@@ -47,26 +62,29 @@ GIMG_INLINE bool linear_is_long_box(const linear_line *line) {
 }
 
 GIMG_INLINE double linear_weight(const linear_line *line, int term, int tap) {
-    return line->weights[term] ? line->weights[term][tap] : line->box_weight;
+    return linear_shrink(line->weights[term] ? line->weights[term][tap] : line->box_weight,
+                         line->headroom);
 }
 
 // What the algorithms get ---------------------------------------------------------------------
 
 // Weights that fit are in the setup, and so reach a kernel with no upload. Others are in the table.
-enum { LINEAR_INLINE_BYTES = 3072 };
+enum { LINEAR_INLINE_BYTES = 2816 };
 
 typedef struct {
     int taps, before;
     gimg_border border;
     bool is_box;
     double box_weight;
-    int first_weight[LINEAR_MOST_TERMS];
+    int first_weight[LINEAR_MOST_TERMS]; // odd, so that the others can be read in aligned pairs
 } linear_planned_line;
 
 typedef struct {
     linear_arithmetic arithmetic;
     linear_view view;
+    linear_strides strides;
     linear_planned_line down, across;
+    bool has_across;
     int terms, summed_groups;
     double early_divisor; // on the CPU, of the sums down, before they are filtered across
     union {
@@ -75,25 +93,8 @@ typedef struct {
     } weights;
 } linear_lines;
 
-// The shape of linear/strips's thread blocks.
-enum { LINEAR_WIDE_STRIP = 128, LINEAR_NARROW_STRIP = 32 };
-enum { LINEAR_MOST_STRIP_CHANNELS = LINEAR_WIDE_STRIP / LINEAR_GROUP };
-
-// A warp stages this many stretches of 32 items of a row at once.
-#define LINEAR_STRETCHES(threads, real_size)                                                       \
-    ((threads) == LINEAR_NARROW_STRIP ? 2 : (real_size) == 4 ? 6 : 5)
-
-typedef struct {
-    int threads, pixels; // of a strip's row
-    int staged_items, mapped_items, pitch;
-    int ring_groups; // for each term
-    int64_t shared_bytes;
-} linear_strip;
-
-GIMG_EXTERN linear_strip linear_shape_strip(const linear_view *view, int height, int width,
-                                            int terms, int real_size);
-
 GIMG_EXTERN gimg_status linear_lines_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status linear_in_strips(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status linear_in_whole_rows(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status linear_down_columns(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status linear_sum_groups(const void *setup, const gimg_buffers *buffers);

@@ -1,37 +1,21 @@
 // Chooses the algorithm for one pass of a separable filter, and lays out its weights.
 #include "common/chain.h"
 #include "linear/dense.h"
-#include "linear/lines.h"
+#include "linear/gpu/line_tiles.h"
 
 #include <stdlib.h>
 
 // A box is summed in groups, so its cost does grow, though slowly. Past this many taps, a GPU sums
 // the groups in a pass of their own, and takes the box of those.
 enum { LONGEST_PLAIN_BOX = 256 };
-enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 8 }; // for a strip to be worth its idle threads
+// For a strip to be worth its idle threads.
+enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 96 };
+enum { NARROWEST_COLUMNS = 32 }; // for a warp to read whole cache lines
 enum { MOST_CPU_FUSED_TAPS = 129 };
 
-linear_strip linear_shape_strip(const linear_view *view, int height, int width, int terms,
-                                int real_size) {
-    const bool is_narrow = view->width * view->channels <= 3 * LINEAR_NARROW_STRIP &&
-                           view->channels * LINEAR_GROUP <= LINEAR_NARROW_STRIP;
-    linear_strip strip = {.threads = is_narrow ? LINEAR_NARROW_STRIP : LINEAR_WIDE_STRIP};
-    strip.pixels = strip.threads / LINEAR_GROUP / (int)view->channels * LINEAR_GROUP;
-    strip.staged_items = (strip.pixels + width - 1) * (int)view->channels;
-    strip.mapped_items = (int)gimg_round_up(
-        strip.staged_items, (int64_t)32 * LINEAR_STRETCHES(strip.threads, real_size));
-    // Whole groups are read, even if a line ends within one. An odd pitch avoids bank conflicts.
-    strip.pitch =
-        (strip.pixels + (int)gimg_round_up(width - 1, LINEAR_GROUP)) * (int)view->channels | 1;
-    strip.ring_groups = 1 + (int)gimg_ceil_div(height - 1, LINEAR_GROUP);
-    const int64_t ring_items = (int64_t)terms * strip.ring_groups * (strip.threads + 1);
-    strip.shared_bytes = (strip.pitch + ring_items) * LINEAR_GROUP * real_size +
-                         (int64_t)(strip.mapped_items * sizeof(int));
-    return strip;
-}
-
+// With a gap before them: see first_weight.
 static int weights_of(const linear_line *line) {
-    return linear_is_long_box(line) ? 0 : line->taps;
+    return linear_is_long_box(line) ? 0 : (int)gimg_round_up(1 + line->taps, 2);
 }
 
 static int64_t weight_bytes(const linear_pass *pass) {
@@ -48,22 +32,41 @@ static bool filters_across(const linear_pass *pass) {
     return pass->across.taps > 1 || pass->across.weights[0];
 }
 
+// The kernels that stage a tile have their weights among their arguments.
+static bool may_stage(const linear_pass *pass, const gimg_target *target) {
+    return weight_bytes(pass) <= LINEAR_INLINE_BYTES &&
+           !linear_takes_scratch(&pass->across, target) &&
+           !linear_takes_scratch(&pass->down, target);
+}
+
+static bool takes_tiles(int algorithm, int64_t shared_bytes, bool suits_shape,
+                        const gimg_target *target) {
+    // With one thread block on a multiprocessor, nothing would run while it waits for its loads.
+    return shared_bytes <= target->shared_bytes &&
+           gimg_takes(target, &linear_algorithms[algorithm],
+                      suits_shape && 2 * shared_bytes <= target->shared_bytes);
+}
+
 static bool takes_strips(const linear_pass *pass, const gimg_target *target) {
     const linear_view *view = &pass->view;
     if (view->channels > LINEAR_MOST_STRIP_CHANNELS ||
         view->width * view->channels > INT32_MAX / 16 || view->height > INT32_MAX / 2 ||
-        weight_bytes(pass) > LINEAR_INLINE_BYTES || linear_takes_scratch(&pass->across, target) ||
-        linear_takes_scratch(&pass->down, target))
+        !may_stage(pass, target))
         return false;
-    const linear_strip strip = linear_shape_strip(view, pass->down.taps, pass->across.taps,
-                                                  pass->terms, linear_real_size(&pass->arithmetic));
-    // With one thread block on a multiprocessor, nothing would run while it waits for its loads.
-    return strip.shared_bytes <= target->shared_bytes &&
-           gimg_takes(target, &linear_algorithms[LINEAR_STRIPS],
-                      2 * strip.shared_bytes <= target->shared_bytes &&
-                          view->rows >= FEWEST_STRIP_ROWS &&
-                          view->width * view->channels >=
-                              (filters_across(pass) ? NARROWEST_STRIP : LINEAR_WIDE_STRIP));
+    const linear_extents extents = LINEAR_EXTENTS(pass, true);
+    return takes_tiles(
+        LINEAR_STRIPS, linear_shape_strip(&extents).shared_bytes,
+        view->rows >= FEWEST_STRIP_ROWS && view->width * view->channels > NARROWEST_STRIP, target);
+}
+
+static bool takes_whole_rows(const linear_pass *pass, const gimg_target *target) {
+    if (!may_stage(pass, target))
+        return false;
+    const linear_extents extents = LINEAR_EXTENTS(pass, filters_across(pass));
+    const linear_rows_tile tile = linear_shape_rows_tile(&extents);
+    return takes_tiles(
+        LINEAR_WHOLE_ROWS, tile.shared_bytes,
+        filters_across(pass) || !tile.is_band || pass->view.width < NARROWEST_COLUMNS, target);
 }
 
 static bool is_real(const linear_pass *pass) {
@@ -74,7 +77,7 @@ bool linear_fuses(const linear_pass *pass, const gimg_target *target) {
     if (!is_real(pass))
         return false;
     if (target->device != GIMG_HOST)
-        return takes_strips(pass, target);
+        return takes_strips(pass, target) || takes_whole_rows(pass, target);
     return pass->view.channels <= LINEAR_MOST_CPU_CHANNELS &&
            pass->down.taps <= MOST_CPU_FUSED_TAPS;
 }
@@ -89,21 +92,23 @@ static void turn_if_better(linear_pass *pass, const gimg_target *target) {
         (linear_view){1, view->frames, view->height, view->width * view->channels, 0, view->frames};
     turned.across = pass->down;
     turned.down = LINEAR_UNFILTERED;
-    if (linear_fuses(&turned, target))
+    turned.strides =
+        (linear_strides){0, pass->strides.frame, pass->strides.row, pass->strides.pixel};
+    if ((target->device == GIMG_HOST ? linear_fuses : takes_strips)(&turned, target))
         *pass = turned;
 }
 
 // Rounding the weights to float changes their sum, which would brighten or darken the whole image.
 // So from the middle outward, a pair of taps is rounded the other way where that makes up for it.
-static void keep_sum(float *rounded, const double *weights, int taps) {
+static void keep_sum(float *rounded, const linear_line *line, int term) {
     double excess = 0;
-    for (int tap = 0; tap < taps; tap++)
-        excess += rounded[tap] - weights[tap];
-    for (int low = (taps - 1) / 2, high = taps / 2; low >= 0; low--, high++) {
-        const float other =
-            nextafterf(rounded[low], weights[low] > rounded[low] ? INFINITY : -INFINITY);
+    for (int tap = 0; tap < line->taps; tap++)
+        excess += rounded[tap] - linear_weight(line, term, tap);
+    for (int low = (line->taps - 1) / 2, high = line->taps / 2; low >= 0; low--, high++) {
+        const double weight = linear_weight(line, term, low);
+        const float other = nextafterf(rounded[low], weight > rounded[low] ? INFINITY : -INFINITY);
         const double changed = excess + ((double)other - rounded[low]) * (low == high ? 1 : 2);
-        if (weights[low] == weights[high] && weights[low] != rounded[low] &&
+        if (weight == linear_weight(line, term, high) && weight != rounded[low] &&
             fabs(changed) < fabs(excess)) {
             rounded[low] = rounded[high] = other;
             excess = changed;
@@ -113,14 +118,14 @@ static void keep_sum(float *rounded, const double *weights, int taps) {
 
 static linear_planned_line place_line(const linear_pass *pass, const linear_line *line,
                                       void *weights, int *placed) {
-    linear_planned_line planned = {
-        line->taps, line->before, line->border, linear_is_long_box(line), line->box_weight, {0}};
+    linear_planned_line planned = {line->taps, line->before, line->border, linear_is_long_box(line),
+                                   .box_weight = linear_shrink(line->box_weight, line->headroom)};
     for (int term = 0; term < pass->terms && !planned.is_box; term++) {
-        const int first = planned.first_weight[term] = *placed;
+        const int first = planned.first_weight[term] = *placed + 1;
         for (int tap = 0; tap < line->taps; tap++)
             linear_put(&pass->arithmetic, weights, first + tap, linear_weight(line, term, tap));
         if (pass->arithmetic.precision == LINEAR_FLOAT && line->weights[term])
-            keep_sum((float *)weights + first, line->weights[term], line->taps);
+            keep_sum((float *)weights + first, line, term);
         *placed += weights_of(line);
     }
     return planned;
@@ -137,6 +142,8 @@ static gimg_status plan_with(int algorithm, const linear_pass *pass, gimg_plan *
     int placed = 0;
     setup->arithmetic = pass->arithmetic;
     setup->view = pass->view;
+    setup->strides = pass->strides;
+    setup->has_across = filters_across(pass);
     const bool divides_early = algorithm == LINEAR_CPU_LINES && filters_across(pass);
     setup->early_divisor = divides_early ? pass->down.divisor : 1;
     setup->arithmetic.divisor *= pass->across.divisor * (divides_early ? 1 : pass->down.divisor);
@@ -212,12 +219,15 @@ static gimg_status plan_pass(const void *any_pass, const gimg_target *target, gi
     linear_pass pass = *(const linear_pass *)any_pass;
     if (!is_real(&pass))
         return plan_as_dense(&pass, target, plan);
+    if (!pass.is_strided)
+        pass.strides = linear_dense_strides(&pass.view);
     if (linear_takes_scratch(&pass.down, target) && !pass.summed_groups)
         return plan_long_box(&pass, target, plan);
     turn_if_better(&pass, target);
-    return plan_with(target->device == GIMG_HOST                            ? LINEAR_CPU_LINES
-                     : filters_across(&pass) || takes_strips(&pass, target) ? LINEAR_STRIPS
-                                                                            : LINEAR_COLUMNS,
+    return plan_with(target->device == GIMG_HOST       ? LINEAR_CPU_LINES
+                     : takes_strips(&pass, target)     ? LINEAR_STRIPS
+                     : takes_whole_rows(&pass, target) ? LINEAR_WHOLE_ROWS
+                                                       : LINEAR_COLUMNS,
                      &pass, plan);
 }
 

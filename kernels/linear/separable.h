@@ -15,6 +15,7 @@ typedef struct {
     // A mean of integers is divided once, at the end, so that it is exact. Others are divided on
     // each axis.
     double divisor, divisors[GIMG_MAX_AXES];
+    double headrooms[GIMG_MAX_AXES];  // each axis's share of the arithmetic's, or 0
     double *folded[GIMG_MAX_AXES][2]; // weights and derivatives that replace the job's own
 } linear_separable;
 

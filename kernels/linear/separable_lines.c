@@ -3,14 +3,16 @@
 
 #include <stdlib.h>
 
-// A line that is several times as long as its axis reads each pixel many times. This adds up the
+// A line that is over twice as long as its axis reads pixels again and again. This adds up the
 // weights of the taps that read the same one, so that the cost stops growing.
 static gimg_status fold_long_line(linear_separable *lines, int axis) {
     gimg_window *window = &lines->job.filter.window;
     const int64_t size = lines->job.filter.shape.size[axis], taps = window->extent[axis],
                   before = window->before[axis];
     const gimg_border border = window->border[axis];
-    if (taps <= 4 * size + LINEAR_SHORT_BOX || !lines->has_one_border)
+    // A box is cheap at any length, until it is folded.
+    const int64_t most = lines->job.weights[axis] ? 2 * size + 1 : 4 * size + LINEAR_SHORT_BOX;
+    if (taps <= most || !lines->has_one_border)
         return GIMG_OK;
     const int64_t period = border == GIMG_BORDER_WRAP      ? size
                            : border == GIMG_BORDER_REFLECT ? 2 * size
@@ -46,20 +48,42 @@ double linear_line_sum(const linear_separable *lines, int axis) {
     return sum;
 }
 
+// Whether float32 would lose too many digits over a line.
+static bool is_long(int64_t taps, double gain_over_largest) {
+    return taps > LINEAR_FLOAT_LINE || gain_over_largest > LINEAR_FLOAT_EQUALS;
+}
+
 // A mean is summed with a weight that is a power of two, and so exact, and is then divided.
-static void survey_axis(linear_separable *lines, int axis, linear_survey *survey) {
-    const int64_t taps = lines->job.filter.window.extent[axis];
-    lines->divisors[axis] = 1;
-    if (lines->job.weights[axis]) {
-        const double equals = linear_survey_line(survey, lines->job.weights[axis], taps);
-        survey->need_double |= taps > LINEAR_FLOAT_LINE || equals > LINEAR_FLOAT_EQUALS;
-        return;
-    }
-    lines->box_weights[axis] = ldexp(1, -2 - ilogb((double)taps));
+static void survey_mean(linear_separable *lines, int axis, linear_survey *survey) {
+    const double taps = (double)lines->job.filter.window.extent[axis];
+    lines->box_weights[axis] = ldexp(1, -2 - ilogb(taps));
     *(gimg_is_integer(lines->job.filter.dtype) ? &lines->divisor : &lines->divisors[axis]) *=
-        (double)taps * lines->box_weights[axis];
-    survey->gain *= (double)taps;
-    survey->divisor *= (double)taps;
+        taps * lines->box_weights[axis];
+    survey->gain *= taps;
+    survey->divisor *= taps;
+}
+
+// Adds an axis to the survey, with the greater gain of its weights and its derivative.
+static void survey_axis(linear_separable *lines, int axis, linear_survey *survey) {
+    const gimg_separable_job *job = &lines->job;
+    const int64_t taps = job->filter.window.extent[axis];
+    const double *kinds[] = {job->weights[axis], job->derivatives[axis]};
+    double gain = kinds[0] ? 0 : 1;
+    lines->divisors[axis] = 1;
+    if (!kinds[0])
+        survey_mean(lines, axis, survey);
+    for (int kind = 0; kind < 2 && kinds[kind]; kind++) {
+        linear_survey own = {.are_whole = true, .gain = 1};
+        survey->need_double |= is_long(taps, linear_survey_line(&own, kinds[kind], taps));
+        survey->need_double |= own.need_double;
+        survey->are_whole &= own.are_whole;
+        gain = own.gain <= gain ? gain : own.gain;
+    }
+    survey->gain *= gain;
+    // The first axis also makes room for the sum of the terms. One small tap needs no room.
+    const int terms = job->join != GIMG_NO_JOIN && axis == job->axes[0] ? job->axis_count : 1;
+    lines->headrooms[axis] = taps * terms == 1 && gain <= 1 ? 1 : linear_headroom_for(gain * terms);
+    survey->headroom *= lines->headrooms[axis];
 }
 
 static int compare_axes(const void *a, const void *b) {
@@ -71,8 +95,7 @@ gimg_status linear_prepare_lines(linear_separable *lines) {
     lines->divisor = 1;
     gimg_linear_filter given = job->filter;
     const bool has_terms = job->join != GIMG_NO_JOIN;
-    linear_survey survey = {.are_whole = !has_terms, .gain = 1, .divisor = 1};
-    double derivative_gain = 1;
+    linear_survey survey = {.are_whole = !has_terms, .gain = 1, .divisor = 1, .headroom = 1};
     bool keeps_fill = !has_terms;
     lines->has_one_border = true;
     for (int i = 0; i < job->axis_count; i++)
@@ -81,17 +104,17 @@ gimg_status linear_prepare_lines(linear_separable *lines) {
     for (const int *axis = job->axes; axis < job->axes + job->axis_count; axis++) {
         survey_axis(lines, *axis, &survey);
         keeps_fill &= !job->weights[*axis] || fabs(linear_line_sum(lines, *axis) - 1) < 0x1p-48;
-        linear_survey derivative = {.gain = 1};
-        if (has_terms)
-            linear_survey_line(&derivative, job->derivatives[*axis], given.window.extent[*axis]);
-        derivative_gain = fmax(derivative_gain, derivative.gain);
-        GIMG_TRY(fold_long_line(lines, *axis));
-        survey.need_double |= derivative.need_double || lines->folded[*axis][0];
+        if (!survey.are_whole || survey.gain < 0x1p53) // or the folded weights might be rounded
+            GIMG_TRY(fold_long_line(lines, *axis));
+        // Folding gives a mean weights of its own.
+        survey.need_double |=
+            lines->folded[*axis][0] && given.window.extent[*axis] > LINEAR_FLOAT_EQUALS;
     }
-    survey.gain *= derivative_gain;
     for (int i = 0; has_terms && i < job->axis_count; i++) // its border serves the other axes too
         given.window.extent[job->axes[i]]++;
     lines->arithmetic = linear_choose_arithmetic(&given, &survey);
+    if (lines->arithmetic.headroom == 1)
+        memset(lines->headrooms, 0, sizeof lines->headrooms);
     lines->keeps_order =
         !keeps_fill && (lines->arithmetic.fill[0] != 0 || lines->arithmetic.fill[1] != 0);
     if (!lines->keeps_order)

@@ -10,6 +10,8 @@ typedef struct {
     linear_separable lines;
     const gimg_target *target;
     gimg_plan *plan;
+    const int64_t *strides;       // of the input, or null if it is dense
+    linear_strides first_strides; // the same, as a first pass sees them
     bool fuses;                   // the last two axes share a pass
     gimg_link between[2], joined; // for the passes of a term, and for the terms so far
 } planner;
@@ -27,6 +29,17 @@ static int64_t product(const gimg_shape *shape, int begin, int end) {
     return count;
 }
 
+// The stride of some axes of the input, taken as one. Clears `merges` if they have none.
+static int64_t merged_stride(const planner *p, int begin, int end, bool *merges) {
+    const int64_t *size = p->lines.job.filter.shape.size;
+    int64_t stride = 1, count = 1;
+    for (int axis = end - 1; axis >= begin; count *= size[axis--]) {
+        stride = count == 1 ? p->strides[axis] : stride;
+        *merges &= size[axis] == 1 || p->strides[axis] == stride * count;
+    }
+    return stride;
+}
+
 // Passes --------------------------------------------------------------------------------------
 
 // For `terms` terms, from the one whose derivative is on axes[term].
@@ -34,9 +47,12 @@ static linear_line line_of(const planner *p, int axis, int term, int terms) {
     const gimg_separable_job *job = &p->lines.job;
     const gimg_window *window = &job->filter.window;
     const bool has_terms = job->join != GIMG_NO_JOIN;
-    linear_line line = {(int)window->extent[axis], (int)window->before[axis],
+    linear_line line = {(int)window->extent[axis],
+                        (int)window->before[axis],
                         window->border[has_terms ? job->axes[term] : axis],
-                        .box_weight = p->lines.box_weights[axis], p->lines.divisors[axis]};
+                        .box_weight = p->lines.box_weights[axis],
+                        p->lines.divisors[axis],
+                        p->lines.headrooms[axis]};
     for (int i = 0; i < terms; i++)
         line.weights[i] =
             has_terms && job->axes[term + i] == axis ? job->derivatives[axis] : job->weights[axis];
@@ -75,6 +91,21 @@ static linear_pass pass_of(const planner *p, const section *part, int index, int
     return pass;
 }
 
+// Finds the strides for a term's first pass. Returns false if that cannot read the input as it
+// lies.
+static bool find_strides(const planner *p, linear_strides *strides) {
+    const int *axes = p->lines.job.axes, ndim = p->lines.job.filter.shape.ndim;
+    const int pixels_end = is_fused(p, 0) ? axes[1] + 1 : ndim;
+    const linear_line line = line_of(p, axes[0], 0, 1);
+    bool reads =
+        p->lines.arithmetic.precision <= LINEAR_DOUBLE && !linear_takes_scratch(&line, p->target);
+    strides->frame = merged_stride(p, 0, axes[0], &reads);
+    strides->row = p->strides[axes[0]];
+    strides->pixel = merged_stride(p, axes[0] + 1, pixels_end, &reads);
+    strides->channel = merged_stride(p, pixels_end, ndim, &reads);
+    return reads;
+}
+
 static int count_passes(const planner *p) {
     return p->lines.job.axis_count - p->fuses;
 }
@@ -106,37 +137,44 @@ static gimg_status add_passes(const planner *p, const section *part, int term, i
     const gimg_shape *shape = &p->lines.job.filter.shape;
     const gimg_dtype working = linear_dtype_of(p->lines.arithmetic.precision);
     const int first = p->lines.job.axes[0], passes = count_passes(p);
-    const int64_t row = product(shape, first + 1, shape->ndim),
-                  frame_start = part->first_frame * shape->size[first] * row,
-                  start = frame_start + part->first_row * row;
+    const int64_t row = product(shape, first + 1, shape->ndim), frame = shape->size[first] * row,
+                  start = part->first_frame * frame + part->first_row * row;
     const gimg_link output = {GIMG_OUTPUT, 0,
                               start * gimg_item_size(p->lines.arithmetic.out_dtype)};
     const gimg_link joined = p->joined.kind == GIMG_OUTPUT ? output : p->joined;
-    gimg_link source = {GIMG_INPUT, 0, frame_start * gimg_item_size(p->lines.arithmetic.dtype)};
+    const gimg_link between[] = {p->between[0],
+                                 p->between[1].kind == GIMG_OUTPUT ? output : p->between[1]};
+    gimg_link source = {GIMG_INPUT, 0,
+                        part->first_frame * (p->strides ? p->first_strides.frame : frame) *
+                            gimg_item_size(p->lines.arithmetic.dtype)};
     double fill_gain = 1;
     for (int index = 0; index < passes; index++) {
         linear_pass pass = pass_of(p, part, index, term, terms);
         linear_arithmetic *arithmetic = &pass.arithmetic;
         const bool ends_term = index == passes - 1,
                    ends_all = ends_term && term + terms == count_terms(p);
-        gimg_link target = ends_all    ? output
-                           : ends_term ? joined
-                                       : p->between[(passes - index) % 2];
-        target = target.kind == GIMG_OUTPUT ? output : target;
+        const gimg_link target = ends_all    ? output
+                                 : ends_term ? joined
+                                             : between[(passes - index) % 2];
+        pass.is_strided = p->strides && index == 0;
+        pass.strides = p->first_strides;
         arithmetic->dtype = index > 0 ? working : arithmetic->dtype;
         arithmetic->out_dtype = ends_all ? arithmetic->out_dtype : working;
         arithmetic->join = ends_term ? p->lines.job.join : GIMG_NO_JOIN;
         arithmetic->continues = ends_term && term > 0;
         arithmetic->divisor = ends_all ? p->lines.divisor : 1;
+        arithmetic->headroom = ends_all ? arithmetic->headroom : 1;
         arithmetic->fill[0] *= fill_gain;
         arithmetic->fill[1] *= fill_gain;
         const gimg_links links = {{source, arithmetic->continues ? joined : (gimg_link){0}},
                                   {target}};
         GIMG_TRY(gimg_add_step(p->plan, p->target, &linear_pass_operation, &pass, links));
         source = target;
-        if (p->lines.box_weights[p->lines.job.axes[index]] !=
-            0) // the pixels may not yet be divided
-            fill_gain *= linear_line_sum(&p->lines, p->lines.job.axes[index]) / pass.down.divisor;
+        // The next pass's fill is scaled as the pixels now are.
+        const int axis = p->lines.job.axes[index];
+        fill_gain = linear_shrink(fill_gain, pass.down.headroom);
+        if (p->lines.box_weights[axis] != 0)
+            fill_gain *= linear_line_sum(&p->lines, axis) / pass.down.divisor;
     }
     return GIMG_OK;
 }
@@ -180,6 +218,8 @@ static gimg_status add_sections(planner *p) {
     const int first = p->lines.job.axes[0];
     const section whole = {0, product(shape, 0, first), 0, shape->size[first]};
     decide_fusing(p, &whole);
+    if (p->strides && !find_strides(p, &p->first_strides))
+        return GIMG_OK;
     const section most = size_sections(p, whole, choose_temporaries(p));
     const int64_t items = most.frames * most.rows * product(shape, first + 1, shape->ndim);
     gimg_link *const links[] = {&p->joined, &p->between[0], &p->between[1]};
@@ -200,10 +240,17 @@ static gimg_status add_sections(planner *p) {
 
 // The operation -------------------------------------------------------------------------------
 
-static gimg_status plan_separable(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+// The strides are null for a dense input.
+static gimg_status plan_strided(const void *any_job, const int64_t strides[],
+                                const gimg_target *target, gimg_plan *plan) {
     static const double ONE = 1;
-    planner p = {.lines.job = *(const gimg_separable_job *)any_job, .target = target, .plan = plan};
+    planner p = {.lines.job = *(const gimg_separable_job *)any_job,
+                 .target = target,
+                 .plan = plan,
+                 .strides = strides};
     gimg_linear_filter *filter = &p.lines.job.filter;
+    if (strides && (p.lines.job.axis_count == 0 || gimg_is_complex(filter->dtype)))
+        return GIMG_OK;
     if (p.lines.job.axis_count == 0) { // a copy, which is one tap along all the items
         filter->shape = (gimg_shape){1, {gimg_count(&filter->shape)}};
         filter->window = (gimg_window){.extent = {1}};
@@ -216,6 +263,10 @@ static gimg_status plan_separable(const void *any_job, const gimg_target *target
         status = add_sections(&p);
     linear_free_lines(&p.lines);
     return status;
+}
+
+static gimg_status plan_separable(const void *job, const gimg_target *target, gimg_plan *plan) {
+    return plan_strided(job, NULL, target, plan);
 }
 
 static double cpu_nanoseconds(const void *any_job) {
@@ -256,4 +307,5 @@ const gimg_operation gimg_separable = {.plan = plan_separable,
                                        .job_bytes = sizeof(gimg_separable_job),
                                        .cpu_nanoseconds = cpu_nanoseconds,
                                        .narrow = narrow,
+                                       .plan_strided = plan_strided,
                                        .reach = reach};

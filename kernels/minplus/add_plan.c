@@ -102,7 +102,7 @@ static bool choose_iterated(const gimg_minplus_job *job, const gimg_target *targ
     }
     const int64_t height = (int64_t)MINPLUS_REGION_WARPS * MINPLUS_REGION_ROWS(sum_size);
     if (job->iterations < 2 || pass->lift > 0 || has_long_integers(job) ||
-        minplus_planes(stencil) > 1 || reach > 8 / sum_size ||
+        gimg_count_planes(stencil) > 1 || reach > 8 / sum_size ||
         !gimg_takes(
             target, &gimg_minplus.algorithms[MINPLUS_ADD_ITERATED],
             waste(stencil->size[GIMG_Y], height - 2 * MINPLUS_MOST_MARGIN) *
@@ -117,7 +117,7 @@ static bool choose_iterated(const gimg_minplus_job *job, const gimg_target *targ
 // A window that nearly fills a square or cube can use its kernel, with idle taps for the rest.
 static bool choose_unrolled(const gimg_target *target, minplus_add *pass) {
     const gimg_stencil *stencil = &pass->stencil;
-    const int *extent = &stencil->extent[GIMG_Z], planes = minplus_planes(stencil);
+    const int *extent = &stencil->extent[GIMG_Z], planes = gimg_count_planes(stencil);
     // Even sides round up to odd ones, except for wide items, whose idle taps cost too much.
     const bool is_wide = gimg_item_size(pass->dtype) > 4;
     const int side =
@@ -161,7 +161,7 @@ static double size_tiles(const gimg_minplus_job *job, const gimg_target *target,
         (int)gimg_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
     return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
            waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
-           (tap_cost(tile_sum(job)) * stencil->taps + STAGING * minplus_planes(stencil));
+           (tap_cost(tile_sum(job)) * stencil->taps + STAGING * gimg_count_planes(stencil));
 }
 
 // Integer sums keep the items' width if the weights can be lifted, and otherwise take twice that.

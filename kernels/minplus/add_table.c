@@ -143,7 +143,7 @@ static gimg_status list_planes(const gimg_number *weights, minplus_add *pass, gi
     const bool by_quads = pass->method == MINPLUS_ADD_IN_PIECES,
                centred = pass->method == MINPLUS_ADD_ITERATED;
     const size_t height = stencil->extent[GIMG_Y], width = stencil->extent[GIMG_X],
-                 planes = minplus_planes(stencil), side = pass->side;
+                 planes = gimg_count_planes(stencil), side = pass->side;
     const size_t area = by_quads ? height * gimg_round_up((int64_t)width, 4) : side * side;
     const size_t entries = area * (by_quads || planes == 1 ? planes : side);
     const size_t corner =

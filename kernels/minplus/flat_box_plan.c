@@ -73,7 +73,7 @@ static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const g
         return false;
     pass->method = MINPLUS_FLAT_SEPARABLE;
     pass->stencil = stencil_on(job, first, last);
-    if (minplus_planes(&pass->stencil) > 1)
+    if (gimg_count_planes(&pass->stencil) > 1)
         return false;
     if (plan_marching(target, pass))
         return true;

@@ -42,14 +42,6 @@ static inline bool minplus_is_any_forced(const gimg_target *target, minplus_meth
     return is_forced;
 }
 
-// A *plane* of a window is its taps at one position on all but the last two axes.
-GIMG_INLINE int minplus_planes(const gimg_stencil *stencil) {
-    int planes = 1;
-    for (int axis = 0; axis < GIMG_Y; axis++)
-        planes *= stencil->extent[axis];
-    return planes;
-}
-
 GIMG_EXTERN double minplus_cpu_nanoseconds(const void *job);
 
 // Whether some taps lie beyond a constant border that has no fill, and so are skipped.

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from linear_answers import assert_accurate, compare
+from linear_answers import assert_accurate, compare, widened
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
@@ -131,6 +131,37 @@ def test_squares_do_not_leave_the_range(backend, rng, scale):
     image = rng.random((5, 20, 70), "float32") * np.float32(scale)
     compare(backend, "gaussian_gradient_magnitude", image, 1)
     compare(backend, "generic_gradient_magnitude", image, ndi.sobel, gain=32)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("shape", [(40, 150), (9, 12, 20)])
+def test_the_lowest_float_may_mark_missing_data(backend, rng, dtype, shape):
+    lowest = np.finfo(dtype).min
+    image = noise(rng, shape, dtype)
+    image[2:, 5:] = lowest
+    scale = 2.0 ** (np.finfo(dtype).maxexp - 20)
+    box = np.full((3,) * len(shape), 3.0 ** -len(shape))
+    for name, args, gain in [
+        ("gaussian_filter", (1,), 1),
+        ("gaussian_laplace", (1,), 3),
+        ("gaussian_gradient_magnitude", (1,), 3),
+        ("uniform_filter", (3,), 1),
+        ("uniform_filter", (40,), 1),
+        ("sobel", (), 32),
+        ("laplace", (), 12),
+        ("correlate", (box,), 1),
+        ("correlate", (np.full((*box.shape[:-1], 11), box.flat[0] * 3 / 11),), 1),
+    ]:
+        # SciPy's sums would overflow too, so it is given the image at a smaller scale.
+        for options in {}, {"mode": "constant", "cval": float(lowest)}:
+            smaller = options | {"cval": options.get("cval", 0) / scale}
+            result = backend.run(getattr(ndi, name), image, *args, **options)
+            expected = getattr(ndimage, name)(widened(image) / scale, *args, **smaller)
+            limit = -float(lowest) / scale
+            fits = abs(expected) <= limit * (1 + 1e-14)
+            tolerance = limit * gain * (1e-6 if image.real.itemsize == 4 else 1e-13)
+            assert (abs(widened(result[fits]) / scale - expected[fits]) <= tolerance).all(), name
+            assert np.isinf(result[abs(expected) > 1.01 * limit]).all(), name
 
 
 def test_extreme_values_and_weights(backend, rng):

@@ -24,7 +24,7 @@ def image_of(rng, shape):
 
 
 @pytest.mark.parametrize("taps", [1, 2, 3, 15, 16, 17, 18, 32, 33, 34, 70])
-@pytest.mark.parametrize("algorithm", ["strips", "columns"])
+@pytest.mark.parametrize("algorithm", ["strips", "whole_rows", "columns"])
 def test_a_line_of_each_length(backend, rng, algorithm, taps):
     backend.take(f"linear/{algorithm}")
     for shape, axis in [
@@ -32,6 +32,7 @@ def test_a_line_of_each_length(backend, rng, algorithm, taps):
         ((33, 40), 0),
         ((2, 40, 3), 1),
         ((150,), 0),
+        ((9000,), 0),
         ((20, 130), 0),
     ]:
         weights, origin = rng.normal(size=taps), rng.integers(-(taps // 2), (taps + 1) // 2)
@@ -41,14 +42,50 @@ def test_a_line_of_each_length(backend, rng, algorithm, taps):
             backend.assert_ran(f"linear/{algorithm}")
 
 
-@pytest.mark.parametrize("width", [8, 31, 32, 33, 96, 97, 127, 128, 129, 260])
+@pytest.mark.parametrize("width", [1, 5, 16, 33, 127, 128, 129, 260, 390])
 @pytest.mark.parametrize("channels", [1, 2, 3, 8])
 def test_strips_of_each_width(backend, rng, width, channels):
+    backend.take("linear/strips")
     image = image_of(rng, (rng.choice([15, 16, 17, 70]), width, channels))
     compare(backend, "gaussian_filter", image, (*rng.uniform(0.3, 5, 2), 0), **border(rng))
     backend.assert_ran("linear/strips")
     for name in "gaussian_laplace", "gaussian_gradient_magnitude":
         compare(backend, name, image[..., 0], rng.uniform(1, 4, 2), mode=rng.choice(MODES))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+def test_strips_at_every_alignment(backend, rng, dtype):
+    backend.take("linear/strips")
+    for skew in range(4):
+        image = noise(rng, (7, 393 + skew), dtype)
+        weights = rng.dirichlet(np.ones(rng.integers(1, 40)))
+        origin = rng.integers(-(len(weights) // 2), (len(weights) + 1) // 2)
+        compare(backend, "correlate1d", image, weights, origin=origin, **border(rng))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (30, 9, 9, 1),
+        (9, 16, 16, 1),
+        (3, 17, 31, 1),
+        (2, 64, 64, 1),
+        (2, 500, 20, 1),
+        (40, 6, 5, 11),
+    ],
+)
+@pytest.mark.parametrize("mode", MODES)
+def test_whole_rows_of_frames_and_of_bands(backend, rng, shape, mode):
+    backend.take("linear/whole_rows")
+    image = image_of(rng, shape)
+    for name, part, argument, cval in [
+        ("gaussian_filter", image, (0, *rng.uniform(0.3, 6, 2), 0), 3),
+        ("uniform_filter", image, (1, *rng.integers(2, 50, 2), 1), 3),
+        ("gaussian_laplace", image[..., 0], rng.uniform(1, 2, 3), 0),
+        ("gaussian_gradient_magnitude", image[0, ..., 0], rng.uniform(1, 2, 2), rng.choice([0, 3])),
+    ]:
+        compare(backend, name, part, argument, mode=mode, cval=cval)
+        backend.assert_ran("linear/whole_rows")
 
 
 @pytest.mark.parametrize("side", [33, 34, 48, 49, 50, 101, 256, 257, 273, 600, 4200])
@@ -86,7 +123,21 @@ def test_small_windows(backend, rng, algorithm, extent):
         backend.assert_ran(f"linear/{algorithm}")
 
 
-@pytest.mark.parametrize("extent", [(8, 8), (9, 17), (32, 32), (33, 3), (2, 41), (3, 2, 9, 2)])
+@pytest.mark.parametrize(
+    "extent",
+    [
+        (8, 8),
+        (9, 17),
+        (33, 33),
+        (34, 3),
+        (2, 41),
+        (3, 2, 9, 2),
+        (2, 11, 1),
+        (7, 12),
+        (6, 14),
+        (3, 15),
+    ],
+)
 def test_windows_in_pieces(backend, rng, extent):
     backend.take("linear/dense_in_pieces")
     for density in 1, 0.3, 0.02, 0:

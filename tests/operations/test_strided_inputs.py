@@ -1,4 +1,4 @@
-"""Padding and low orders of interpolation read a strided GPU array where it lies."""
+"""Padding, separable filters and low orders of interpolation read a strided GPU array where it lies."""
 
 import ctypes
 
@@ -65,6 +65,23 @@ def test_interpolation(rng, order, algorithm):
         assert_close(result, expected, max(abs(view).max(), 3))
 
 
+@pytest.mark.parametrize("algorithm", ["linear/strips", "linear/whole_rows", "linear/columns"])
+def test_separable_filters(rng, algorithm):
+    for _ in range(30):
+        view = random_view(rng, rng.choice(["uint8", "float32", "float64"]))
+        sigmas = rng.uniform(0.5, 2, view.ndim)
+        name, args = [
+            ("gaussian_filter", (sigmas * rng.integers(2, size=view.ndim),)),
+            ("gaussian_laplace", (sigmas,)),
+            ("correlate1d", (rng.normal(size=4), rng.integers(view.ndim))),
+        ][rng.integers(3)]
+        options = {"mode": rng.choice(["constant", "wrap"]).item(), "output": "float64"}
+        with forcing(algorithm):
+            result = getattr(ndimage, name)(to_device(view), *args, **options).get()
+        expected = getattr(scipy_ndimage, name)(view.astype(float), *args, **options)
+        assert_close(result, expected, 100 * abs(view.astype(float)).max())
+
+
 @pytest.mark.parametrize("order", [0, 1])
 def test_an_output_may_overlap_the_input(rng, order):
     memory = noise(rng, (40, 70), "float64")
@@ -83,5 +100,6 @@ def test_no_copy_is_made(cut):
         out = _core._empty(shape, "float32", 0)
         with setting("largest", 0, ctypes.c_size_t):
             ndimage.shift(view, 0.5, out, order=1)
+            ndimage.gaussian_filter(view, 2, output=out)
             gimg.Padding(shape, 0)(view, out)
             assert variable("largest", ctypes.c_size_t).value == 0

@@ -95,7 +95,8 @@ gimg_status linear_plan_cpu_dense(const linear_dense *dense, gimg_plan *plan) {
         if (dense->weights[tap] != 0) {
             offsets[listed] =
                 tap % plane_taps / width * setup->tiles.pitch + tap % width * view.channels;
-            linear_put(&dense->arithmetic, offsets + setup->taps, listed++, dense->weights[tap]);
+            linear_put(&dense->arithmetic, offsets + setup->taps, listed++,
+                       linear_dense_weight(dense, tap));
         }
         starts[tap / plane_taps + 1] = listed;
     }

@@ -77,10 +77,11 @@ static void TYPED(divide)(void *sums, double divisor, int64_t count) {
 
 static void TYPED(store)(void *items, void *any_sums, const linear_arithmetic *arithmetic,
                          int64_t count) {
-    Real *const sums = any_sums;
-
+    Real *const sums = any_sums, headroom = (Real)arithmetic->headroom;
     const bool is_bool = arithmetic->out_dtype == GIMG_BOOL;
     TYPED(divide)(sums, arithmetic->divisor, count);
+    for (int64_t i = 0; headroom > 1 && i < count; i++)
+        sums[i] = TYPED(linear_restore)(sums[i], headroom);
     for (int64_t i = 0; is_bool && i < count; i++)
         sums[i] = sums[i] != 0;
     TYPED(gimg_store_values)(items, arithmetic->out_dtype, sums, count);

@@ -34,13 +34,14 @@ struct Column {
     }
 
     DEVICE_INLINE Values<Real> run(int start) const {
-        const int64_t width = args.setup.view.width;
+        const int64_t stride = args.setup.strides.row;
         Values<Real> values;
         with_decoder<Real>(args.setup.arithmetic.dtype, [&](auto item, auto decode) {
             const char *from = static_cast<const char *>(args.in) +
-                               (first_item + (top + start) * width) * sizeof item;
+                               (first_item + (top + start) * stride) * int64_t(sizeof item);
 #pragma unroll
-            for (int i = 0; i < GROUP; i++, advance_global_pointer(from, width * sizeof item))
+            for (int i = 0; i < GROUP;
+                 i++, advance_global_pointer(from, stride * int64_t(sizeof item)))
                 values.at[i] = decode(*reinterpret_cast<const decltype(item) *>(from));
         });
         return values;
@@ -65,7 +66,7 @@ __device__ __attribute__((noinline)) Values<Real> folded_run(Column<Real> column
         for (int i = 0; i < GROUP; i++) {
             const int64_t row =
                 gimg_fold(column.top + start + i, setup.view.height, setup.down.border);
-            loaded[i] = items[gimg_max(row, 0) * setup.view.width];
+            loaded[i] = items[gimg_max(row, 0) * setup.strides.row];
             outside |= unsigned(row == GIMG_OUTSIDE) << i;
         }
 #pragma unroll
@@ -85,7 +86,7 @@ struct FoldedColumn {
 
 struct Place {
     int64_t frame, group, column;
-    bool exists;
+    bool exists; // if not, the place is some other that can be read
 };
 
 DEVICE_INLINE Place find_place(const Arguments &args) {
@@ -97,15 +98,17 @@ DEVICE_INLINE Place find_place(const Arguments &args) {
     place.frame = rest * STACKED + level;
     place.group = gimg_split(&place.frame, &args.by_groups);
     place.exists = place.column < args.setup.view.width && place.frame < args.setup.view.frames;
+    place.column = gimg_min(place.column, args.setup.view.width - 1);
+    place.frame = gimg_min(place.frame, args.setup.view.frames - 1);
     return place;
 }
 
 // From the first tap of the place's first output.
 template <class Real>
 DEVICE_INLINE Column<Real> column_at(const Arguments &args, const Place &place) {
-    const linear_view &view = args.setup.view;
-    return {args, place.frame * view.height * view.width + place.column,
-            view.first_row + place.group * GROUP - args.setup.down.before};
+    const linear_strides &strides = args.setup.strides;
+    return {args, place.frame * strides.frame + place.column * strides.pixel,
+            args.setup.view.first_row + place.group * GROUP - args.setup.down.before};
 }
 
 // In an array that has one item for each place.
@@ -120,13 +123,13 @@ __global__ void __launch_bounds__(THREADS, sizeof(Real) == 4 ? 2 : 1)
     const linear_lines &setup = args.setup;
     const linear_view &view = setup.view;
     const Place place = find_place(args);
-    if (!place.exists)
+    if (!__any_sync(ALL_LANES, place.exists))
         return;
     const Column<Real> column = column_at<Real>(args, place);
     Real sums[GROUP];
     const auto sum = [&](const auto &source, const Real *weights) {
         if (!setup.down.is_box)
-            sum_with_weights(sums, source, weights, setup.down.taps);
+            sum_with_weights(sums, source, weights + setup.down.first_weight[0], setup.down.taps);
         else
             sum_box(sums, source, setup.down, setup.summed_groups,
                     setup.summed_groups
@@ -134,21 +137,15 @@ __global__ void __launch_bounds__(THREADS, sizeof(Real) == 4 ? 2 : 1)
                         : 0);
     };
     // Groups are read whole, even beyond the last tap.
-    if (!args.table && column.holds(0, setup.down.taps + 2 * GROUP))
+    if (!args.table && __all_sync(ALL_LANES, column.holds(0, setup.down.taps + 2 * GROUP)))
         sum(column, inline_weights<Real>(setup.weights));
     else
         sum(FoldedColumn<Real>{column}, args.table ? static_cast<const Real *>(args.table)
                                                    : inline_weights<Real>(setup.weights));
-    const Destination outputs = {(place.frame * view.rows + place.group * GROUP) * view.width +
-                                     place.column,
-                                 view.width, int(gimg_min(view.rows - place.group * GROUP, GROUP))};
-    if (setup.arithmetic.join != GIMG_NO_JOIN) {
-        Real totals[GROUP];
-        outputs.recall(setup.arithmetic, args.earlier, totals);
-        join_term(setup.arithmetic.join, totals, sums, !setup.arithmetic.continues);
-        memcpy(sums, totals, sizeof sums);
-    }
-    outputs.store(setup.arithmetic, args.out, sums);
+    const Destination outputs = {
+        (place.frame * view.rows + place.group * GROUP) * view.width + place.column, view.width,
+        place.exists ? int(gimg_min(view.rows - place.group * GROUP, GROUP)) : 0};
+    outputs.join_and_store(setup.arithmetic, args.earlier, args.out, sums);
 }
 
 // Output i is the weighted sum of the group that follows the first tap's, for the i-th group of

@@ -8,25 +8,23 @@
 
 namespace {
 
-template <class Real>
-struct Brick : linear_brick {
-    Real weights[LINEAR_BRICK_HEIGHT * LINEAR_BRICK_WIDTH];
-};
-
-template <class Real>
 struct Arguments {
     linear_pieces setup; // of this launch
-    const void *in;
-    const Real *earlier;
+    const void *in, *earlier;
     void *out;
-    Brick<Real> bricks[LINEAR_LAUNCH_BYTES / sizeof(Brick<Real>)];
+    alignas(8) char bricks[LINEAR_LAUNCH_BYTES];
 };
 
 template <class Real>
 constexpr int THREADS_OF = LINEAR_TILE_HEIGHT / ROWS_OF<Real> *QUADS_ACROSS;
 
+__host__ __device__ const linear_brick &brick_at(const char *bricks, int offset) {
+    return *reinterpret_cast<const linear_brick *>(bricks + offset);
+}
+
 __host__ __device__ Box box_for(const linear_pieces &setup) {
-    return {1, LINEAR_TILE_HEIGHT + setup.piece_height - 1, QUADS_ACROSS + setup.piece_width / 4};
+    return {1, LINEAR_TILE_HEIGHT + setup.piece_height - 1,
+            QUADS_ACROSS + (setup.piece_width + 2) / 4 + (setup.piece_width == 1)};
 }
 
 template <class Real>
@@ -43,10 +41,44 @@ DEVICE_INLINE Patch<Real> load_patch(const Real *array, const gimg_tiling &tilin
     return patch;
 }
 
+// With HAS_ZEROS, the brick may be narrower than WIDTH.
+template <int WIDTH, bool HAS_ZEROS, class Real>
+DEVICE_INLINE void add_rows(Patch<Real> &sums, const linear_brick &brick, const Quad<Real> *pixels,
+                            int pitch) {
+    constexpr int TURN = ROWS_OF<Real>;
+    const int width = HAS_ZEROS ? brick.width : WIDTH;
+    auto descent = descend<WIDTH, HAS_ZEROS>(pixels, pitch, [&](int row) {
+        const PairedWeights<Real> weight = {reinterpret_cast<const Real *>(&brick + 1) +
+                                            row * linear_weights_pitch(width)};
+        return [=](int tap) { return tap < width ? weight(tap) : 0; };
+    });
+    int left = brick.height;
+#pragma unroll 1
+    for (; left >= TURN; left -= TURN)
+        descent.template add_rows<TURN>(sums);
+    descent.template add_up_to<TURN - 1>(sums, left);
+}
+
+template <class Real>
+DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const Quad<Real> *pixels,
+                             int pitch, bool tests_zeros) {
+    if (tests_zeros)
+        add_rows<LINEAR_WIDEST_BRICK, true>(sums, brick, pixels, pitch);
+    else if (brick.width == LINEAR_USUAL_BRICK)
+        add_rows<LINEAR_USUAL_BRICK, false>(sums, brick, pixels, pitch);
+    else if (brick.width == 7)
+        add_rows<7, false>(sums, brick, pixels, pitch);
+    else if (brick.width == 5)
+        add_rows<5, false>(sums, brick, pixels, pitch);
+    else if (brick.width == 3)
+        add_rows<3, false>(sums, brick, pixels, pitch);
+    else
+        add_rows<LINEAR_WIDEST_BRICK, false>(sums, brick, pixels, pitch);
+}
+
 template <class Real>
 __global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 4 : 2)
-    dense_in_pieces(ARGUMENTS Arguments<Real> args) {
-    constexpr int HEIGHT = LINEAR_BRICK_HEIGHT, WIDTH = LINEAR_BRICK_WIDTH;
+    dense_in_pieces(ARGUMENTS Arguments args) {
     const linear_pieces &setup = args.setup;
     const Box box = box_for(setup);
     const int y = int(threadIdx.x) / QUADS_ACROSS * ROWS_OF<Real>;
@@ -57,9 +89,9 @@ __global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 4 : 2)
 
     Patch<Real> sums;
 #pragma unroll 1
-    for (int index = 0; index < setup.bricks;) {
-        const linear_brick &first = args.bricks[index];
-        if (index > 0)
+    for (int done = 0; done < setup.brick_bytes;) {
+        const linear_brick &first = brick_at(args.bricks, done);
+        if (done > 0)
             __syncthreads();
         // This becomes NaN if some value is not finite. Otherwise a weight of zero does no harm,
         // and to multiply by it is faster than to test it.
@@ -68,48 +100,47 @@ __global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 4 : 2)
             staged, setup.arithmetic, args.in, setup.tiling,
             locate_piece(setup.stencil, tile_corner(), first.plane, first.top, first.left), box,
             [&](Real value) { probe = multiply_add_reals(value, Real(0), probe); });
-        const int most_zeros = __syncthreads_or(probe != 0) ? 0 : HEIGHT * WIDTH / 2;
+        const bool are_finite = !__syncthreads_or(probe != 0);
 #pragma unroll 1
         do {
-            const Brick<Real> &brick = args.bricks[index];
-            const Quad<Real> *pixels = staged + (y + brick.row) * box.quads +
-                                       threadIdx.x % QUADS_ACROSS + brick.column / 4;
-            const auto weight_at = [&](int tap) { return brick.weights[tap]; };
-            if (brick.zeros > most_zeros)
-                sums.template add_taps<HEIGHT, WIDTH, true>(pixels, box.quads, weight_at);
-            else
-                sums.template add_taps<HEIGHT, WIDTH, false>(pixels, box.quads, weight_at);
-        } while (++index < setup.bricks && !args.bricks[index].starts_piece);
+            const linear_brick &brick = brick_at(args.bricks, done);
+            add_brick(sums, brick,
+                      staged + (y + brick.row) * box.quads + threadIdx.x % QUADS_ACROSS +
+                          brick.column / 4,
+                      box.quads, brick.zeros > (are_finite ? brick.height * brick.width / 2 : 0));
+            done += brick.bytes;
+        } while (done < setup.brick_bytes && !brick_at(args.bricks, done).starts_piece);
     }
     Corner at = tile_corner();
     at.y += y;
-    if (args.earlier) {
-        Patch<Real> earlier = load_patch(args.earlier, setup.tiling, at);
-        sums.take(earlier);
-    }
+    if (args.earlier)
+        sums.add(load_patch(static_cast<const Real *>(args.earlier), setup.tiling, at));
     sums.store(setup.arithmetic, args.out, setup.tiling, at);
 }
 
 template <class Real>
 gimg_status launch_pieces(const linear_pieces &setup, const gimg_buffers &buffers) {
-    const auto *const bricks = reinterpret_cast<const Brick<Real> *>(&setup + 1);
-    Real *const sums = static_cast<Real *>(buffers.scratch ? buffers.scratch : buffers.out[0]);
-    Arguments<Real> args = {setup, buffers.in[0], nullptr, nullptr, {}};
+    const char *const bricks = reinterpret_cast<const char *>(&setup + 1);
+    void *const sums = buffers.scratch ? buffers.scratch : buffers.out[0];
+    Arguments args = {setup, buffers.in[0], nullptr, nullptr, {}};
     int done = 0;
     do {
-        const int count = args.setup.bricks =
-            int(gimg_min(setup.launch_bricks, setup.bricks - done));
-        memcpy(args.bricks, bricks + done, count * sizeof *bricks);
-        done += count;
-        const bool is_last = done == setup.bricks;
+        const int first = done;
+        while (done < setup.brick_bytes &&
+               done + brick_at(bricks, done).bytes - first <= LINEAR_LAUNCH_BYTES)
+            done += brick_at(bricks, done).bytes;
+        args.setup.brick_bytes = done - first;
+        memcpy(args.bricks, bricks + first, done - first);
+        const bool is_last = done == setup.brick_bytes;
         args.out = is_last ? buffers.out[0] : sums;
         args.setup.arithmetic.out_dtype =
             is_last ? setup.arithmetic.out_dtype : linear_dtype_of(setup.arithmetic.precision);
+        args.setup.arithmetic.headroom = is_last ? setup.arithmetic.headroom : 1;
         GIMG_TRY(launch(dense_in_pieces<Real>,
                         {setup.tiling.tiles, THREADS_OF<Real>, staged_bytes<Real>(box_for(setup))},
                         buffers.stream, args));
         args.earlier = sums;
-    } while (done < setup.bricks);
+    } while (done < setup.brick_bytes);
     return GIMG_OK;
 }
 

@@ -48,10 +48,15 @@ __global__ void __launch_bounds__(Shape<Real, SIDE, IS_CUBE>::THREADS)
         const auto add_plane = [&](int plane, auto has_zeros) {
             const Quad<Real> *pixels =
                 staged + ((z + plane) * STAGED_HEIGHT + y) * PITCH + threadIdx.x % QUADS_ACROSS;
-            sums.template add_taps<SIDE, SIDE, decltype(has_zeros)::value>(
-                pixels, PITCH, [&](int tap) {
-                    return inline_weights<Real>(setup.weights)[plane * SIDE * SIDE + tap];
-                });
+            auto descent = descend<SIDE, decltype(has_zeros)::value>(pixels, PITCH, [&](int row) {
+                return [&, row](int tap) {
+                    return inline_weights<Real>(setup.weights)[(plane * SIDE + row) * SIDE + tap];
+                };
+            });
+            constexpr int EARLY = SIDE > 5 ? 4 : 0; // so that a part has at most 32 taps
+            if constexpr (EARLY > 0)
+                descent.template add_rows<EARLY>(sums);
+            descent.template add_rows<SIDE - EARLY>(sums);
         };
         if (setup.has_zeros) {
 #pragma unroll 1

@@ -18,7 +18,7 @@ constexpr int GROUP = LINEAR_GROUP;
 // its sum, as the value stays at hand and the weight is a constant.
 template <class Real, class Next>
 DEVICE_INLINE void add_group(Real (&sums)[GROUP], Real (&held)[GROUP], Next next,
-                             const Real *weights) {
+                             PairedWeights<Real> weight) {
     Real part[GROUP];
 #pragma unroll
     for (int value = 1; value < 2 * GROUP; value++) {
@@ -27,8 +27,8 @@ DEVICE_INLINE void add_group(Real (&sums)[GROUP], Real (&held)[GROUP], Next next
 #pragma unroll
         for (int tap = 0; tap < GROUP; tap++)
             if (const int i = value - 1 - tap; i >= 0 && i < GROUP)
-                part[i] = tap ? multiply_add_reals(weights[tap], held[value % GROUP], part[i])
-                              : weights[0] * held[value % GROUP];
+                part[i] = tap ? multiply_add_reals(weight(tap), held[value % GROUP], part[i])
+                              : weight(0) * held[value % GROUP];
     }
 #pragma unroll
     for (int i = 0; i < GROUP; i++)
@@ -38,7 +38,7 @@ DEVICE_INLINE void add_group(Real (&sums)[GROUP], Real (&held)[GROUP], Next next
 // The same for fewer taps. Weights of zero could fill up the group, but they would spread NaN.
 template <class Real, class Next>
 DEVICE_INLINE void add_rest(Real (&sums)[GROUP], Real (&held)[GROUP], Next next,
-                            const Real *weights, int count) {
+                            PairedWeights<Real> weight, int count) {
     Real part[GROUP];
 #pragma unroll
     for (int tap = 0; tap < GROUP - 1; tap++) {
@@ -48,7 +48,7 @@ DEVICE_INLINE void add_rest(Real (&sums)[GROUP], Real (&held)[GROUP], Next next,
 #pragma unroll
         for (int i = 0; i < GROUP; i++) {
             const Real value = held[(tap + 1 + i) % GROUP];
-            part[i] = tap ? multiply_add_reals(weights[tap], value, part[i]) : weights[0] * value;
+            part[i] = tap ? multiply_add_reals(weight(tap), value, part[i]) : weight(0) * value;
         }
     }
 #pragma unroll
@@ -56,11 +56,11 @@ DEVICE_INLINE void add_rest(Real (&sums)[GROUP], Real (&held)[GROUP], Next next,
         sums[i] += part[i];
 }
 
-// The first groups may take their weights from `early`, a copy at a constant address. Those then
-// need no registers.
-template <int UNROLLED_GROUPS = 0, class Real, class Source>
+// The weights are operands that take no register only if the whole warp calls this together, in a
+// way that the compiler can see. They lie as linear_planned_line has them.
+template <class Real, class Source>
 DEVICE_INLINE void sum_with_weights(Real (&sums)[GROUP], const Source &source, const Real *weights,
-                                    int taps, const Real *early = nullptr) {
+                                    int taps) {
     Real held[GROUP];
     const auto first = source.group(0);
 #pragma unroll
@@ -68,18 +68,13 @@ DEVICE_INLINE void sum_with_weights(Real (&sums)[GROUP], const Source &source, c
         held[i] = first(i);
         sums[i] = weights[0] * held[i];
     }
-#pragma unroll
-    for (int done = 0; done < UNROLLED_GROUPS * GROUP; done += GROUP) {
-        if (done + GROUP >= taps)
-            break;
-        add_group(sums, held, source.group(done + GROUP), early + done + 1);
-    }
-    int done = min(UNROLLED_GROUPS, (taps - 1) / GROUP) * GROUP;
+    PairedWeights<Real> next = {weights + 1};
+    int done = GROUP;
 #pragma unroll 1
-    for (; done + GROUP < taps; done += GROUP)
-        add_group(sums, held, source.group(done + GROUP), weights + done + 1);
-    if (done + 1 < taps)
-        add_rest(sums, held, source.group(done + GROUP), weights + done + 1, taps - 1 - done);
+    for (; done < taps; done += GROUP, next.first += GROUP)
+        add_group(sums, held, source.group(done), next);
+    if (const int left = (taps - 1) % GROUP)
+        add_rest(sums, held, source.group(done), next, left);
 }
 
 // The windows of a group differ only at their ends, so each sum is a suffix of the first values, a
@@ -124,6 +119,16 @@ DEVICE_INLINE void sum_box(Real (&sums)[GROUP], const Source &source,
     }
 }
 
+// The weights are those of the setup, or of its table.
+template <class Real, class Source>
+DEVICE_INLINE void sum_line(Real (&sums)[GROUP], const Source &source,
+                            const linear_planned_line &line, int term, const Real *weights) {
+    if (line.is_box)
+        sum_box(sums, source, line, 0, Real(0));
+    else
+        sum_with_weights(sums, source, weights + line.first_weight[term], line.taps);
+}
+
 template <class Real>
 DEVICE_INLINE void join_term(gimg_join join, Real (&totals)[GROUP], const Real (&sums)[GROUP],
                              bool is_first) {
@@ -143,13 +148,6 @@ DEVICE_INLINE void join_term(gimg_join join, Real (&totals)[GROUP], const Real (
             else
                 totals[i] = linear_magnitude_double(totals[i], sums[i]);
     }
-}
-
-// Correctly rounded, as a division is, but with no branches for the ends of the range.
-template <class Real>
-DEVICE_INLINE Real divide(Real value, Real divisor, Real reciprocal) {
-    const Real rough = value * reciprocal, rest = multiply_add_reals(-rough, divisor, value);
-    return fabs(rough) < INFINITY ? multiply_add_reals(rest, reciprocal, rough) : rough;
 }
 
 // A group of outputs that lie `stride` items apart, of which the first `count` exist.
@@ -176,12 +174,7 @@ struct Destination {
     template <class Real>
     DEVICE_INLINE void store(const linear_arithmetic &arithmetic, void *out,
                              Real (&totals)[GROUP]) const {
-        if (arithmetic.divisor != 1) {
-            const Real divisor = Real(arithmetic.divisor), reciprocal = 1 / divisor;
-#pragma unroll
-            for (Real &total : totals)
-                total = divide(total, divisor, reciprocal);
-        }
+        finish_sums(arithmetic, totals);
         with_encoder<Real>(arithmetic, [&](auto item, auto encode) {
             const auto store_some = [&](int wanted) {
                 char *to = static_cast<char *>(out) + first * sizeof item;
@@ -195,5 +188,18 @@ struct Destination {
             else
                 store_some(count);
         });
+    }
+
+    // For a pass whose terms are in one set of sums.
+    template <class Real>
+    DEVICE_INLINE void join_and_store(const linear_arithmetic &arithmetic, const void *earlier,
+                                      void *out, Real (&sums)[GROUP]) const {
+        if (arithmetic.join != GIMG_NO_JOIN) {
+            Real totals[GROUP];
+            recall(arithmetic, earlier, totals);
+            join_term(arithmetic.join, totals, sums, !arithmetic.continues);
+            memcpy(sums, totals, sizeof sums);
+        }
+        store(arithmetic, out, sums);
     }
 };

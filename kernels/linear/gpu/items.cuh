@@ -79,6 +79,69 @@ DEVICE_INLINE Real multiply_add_reals(Real a, Real b, Real c) {
         return fma(a, b, c);
 }
 
+// Correctly rounded, as a division is, unless the quotient is not finite. It is then NaN.
+template <class Real>
+DEVICE_INLINE Real divide(Real value, Real divisor, Real reciprocal) {
+    const Real rough = value * reciprocal;
+    return multiply_add_reals(multiply_add_reals(-rough, divisor, value), reciprocal, rough);
+}
+
+// Multiplies each pair of values, as that is the cheapest test. Large values fail it too.
+template <class Real, int COUNT>
+DEVICE_INLINE bool are_surely_finite(const Real (&values)[COUNT], Real factor) {
+    Real probe = 0;
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 2)
+        probe = multiply_add_reals(values[i] * factor, values[i + 1] * factor, probe);
+    return fabs(probe) < INFINITY;
+}
+
+// Applies the divisor and the headroom.
+template <class Real, int COUNT>
+DEVICE_INLINE void finish_sums(const linear_arithmetic &arithmetic, Real (&sums)[COUNT]) {
+    if (arithmetic.divisor != 1) {
+        const Real divisor = Real(arithmetic.divisor), reciprocal = 1 / divisor;
+        if (are_surely_finite(sums, Real(1))) {
+#pragma unroll
+            for (Real &sum : sums)
+                sum = divide(sum, divisor, reciprocal);
+        } else {
+#pragma unroll
+            for (Real &sum : sums)
+                sum = fabs(sum) < INFINITY ? divide(sum, divisor, reciprocal) : sum;
+        }
+    }
+    if (arithmetic.headroom > 1) {
+        const Real headroom = Real(arithmetic.headroom);
+        if (are_surely_finite(sums, headroom)) {
+#pragma unroll
+            for (Real &sum : sums)
+                sum *= headroom;
+        } else {
+#pragma unroll
+            for (Real &sum : sums)
+                if constexpr (sizeof(Real) == 4)
+                    sum = linear_restore_float(sum, headroom);
+                else
+                    sum = linear_restore_double(sum, headroom);
+        }
+    }
+}
+
+// Weights that start at a multiple of 8 bytes, so that one instruction can read two floats.
+template <class Real>
+struct PairedWeights {
+    const Real *first;
+
+    DEVICE_INLINE Real operator()(int tap) const {
+        if constexpr (sizeof(Real) == 4)
+            return gimg_float_from_bits(
+                uint32_t(reinterpret_cast<const uint64_t *>(first)[tap / 2] >> tap % 2 * 32));
+        else
+            return first[tap];
+    }
+};
+
 template <class Real, class Weights>
 DEVICE_INLINE const Real *inline_weights(const Weights &weights) {
     if constexpr (sizeof(Real) == 4)

@@ -5,15 +5,11 @@
 // Nanoseconds on a large GPU, for each float32 slot of a tile.
 static const double OUTPUT = 0.0016, STAGING = 0.0009, TAP = 0.000036;
 
-static int count_planes(const gimg_stencil *stencil) {
-    return stencil->taps / (stencil->extent[GIMG_Y] * stencil->extent[GIMG_X]);
-}
-
 // Zero beyond the window.
 static double weight_at(const linear_dense *dense, int plane, int row, int column) {
     const int height = dense->stencil.extent[GIMG_Y], width = dense->stencil.extent[GIMG_X];
-    return plane < count_planes(&dense->stencil) && row < height && column < width
-               ? dense->weights[(plane * height + row) * width + column]
+    return plane < gimg_count_planes(&dense->stencil) && row < height && column < width
+               ? linear_dense_weight(dense, (plane * height + row) * width + column)
                : 0;
 }
 
@@ -36,7 +32,7 @@ static bool takes(const linear_dense *dense, const gimg_target *target, int algo
 
 static gimg_status plan_unrolled(const linear_dense *dense, const gimg_target *target,
                                  gimg_plan *plan) {
-    const int *extent = dense->stencil.extent, planes = count_planes(&dense->stencil);
+    const int *extent = dense->stencil.extent, planes = gimg_count_planes(&dense->stencil);
     const int side =
         (int)gimg_max(gimg_max(planes, 3), gimg_max(extent[GIMG_Y], extent[GIMG_X])) | 1;
     const int real_size = linear_real_size(&dense->arithmetic);
@@ -67,74 +63,87 @@ static gimg_status plan_unrolled(const linear_dense *dense, const gimg_target *t
     return GIMG_OK;
 }
 
-enum { BRICK_TAPS = LINEAR_BRICK_HEIGHT * LINEAR_BRICK_WIDTH };
-
-static size_t bytes_of_brick(const linear_dense *dense) {
-    return sizeof(linear_brick) + (size_t)BRICK_TAPS * linear_real_size(&dense->arithmetic);
+// The taps of a brick's row that belong to its piece.
+static int taps_across(const linear_pieces *setup, const linear_brick *brick) {
+    const int left = setup->piece_width - brick->column;
+    return left <= LINEAR_WIDEST_BRICK ? left : LINEAR_USUAL_BRICK;
 }
 
-// Appends the bricks of one piece that hold a tap, and returns the setup's new end.
-static char *add_piece(const linear_dense *dense, linear_pieces *setup, linear_brick brick,
-                       char *end) {
+// Appends a row to the brick's weights, unless all its taps are zero.
+static bool add_row(const linear_dense *dense, const linear_pieces *setup, linear_brick *brick,
+                    void *weights) {
+    int zeros = 0;
+    for (int tap = 0; tap < brick->width; tap++) {
+        const double weight =
+            tap < taps_across(setup, brick)
+                ? weight_at(dense, brick->plane, brick->top + brick->row + brick->height,
+                            brick->left + brick->column + tap)
+                : 0;
+        linear_put(&dense->arithmetic, weights,
+                   brick->height * linear_weights_pitch(brick->width) + tap, weight);
+        zeros += weight == 0;
+    }
+    if (zeros == brick->width)
+        return false;
+    brick->zeros += zeros;
+    brick->height++;
+    return true;
+}
+
+static void add_piece(const linear_dense *dense, linear_pieces *setup, linear_brick brick) {
     brick.starts_piece = true;
-    for (brick.row = 0; brick.row < setup->piece_height; brick.row += LINEAR_BRICK_HEIGHT) {
-        for (brick.column = 0; brick.column < setup->piece_width;
-             brick.column += LINEAR_BRICK_WIDTH) {
-            int zeros = 0;
-            for (int tap = 0; tap < BRICK_TAPS; tap++) {
-                const double weight =
-                    weight_at(dense, brick.plane, brick.top + brick.row + tap / LINEAR_BRICK_WIDTH,
-                              brick.left + brick.column + tap % LINEAR_BRICK_WIDTH);
-                linear_put(&dense->arithmetic, end + sizeof brick, tap, weight);
-                zeros += weight == 0;
+    for (brick.column = 0; brick.column < setup->piece_width;
+         brick.column += taps_across(setup, &brick)) {
+        const int taps = taps_across(setup, &brick);
+        brick.width = taps == LINEAR_USUAL_BRICK ? taps : (int)gimg_max(taps | 1, 3);
+        for (brick.row = 0; brick.row < setup->piece_height; brick.row += brick.height + 1) {
+            char *const end = (char *)(setup + 1) + setup->brick_bytes;
+            brick.height = brick.zeros = 0;
+            while (brick.row + brick.height < setup->piece_height &&
+                   add_row(dense, setup, &brick, end + sizeof brick)) {
             }
-            if (zeros == BRICK_TAPS)
+            if (brick.height == 0)
                 continue;
-            brick.zeros = (uint8_t)zeros;
+            brick.bytes = (int)sizeof brick + brick.height * linear_weights_pitch(brick.width) *
+                                                  linear_real_size(&dense->arithmetic);
             memcpy(end, &brick, sizeof brick);
+            setup->brick_bytes += brick.bytes;
             brick.starts_piece = false;
-            end += bytes_of_brick(dense);
-            setup->bricks++;
         }
     }
-    return end;
 }
 
 static gimg_status plan_pieces(const linear_dense *dense, const gimg_target *target,
                                gimg_plan *plan) {
     const int height = dense->stencil.extent[GIMG_Y], width = dense->stencil.extent[GIMG_X],
-              planes = count_planes(&dense->stencil);
+              planes = gimg_count_planes(&dense->stencil),
+              real_size = linear_real_size(&dense->arithmetic);
     linear_pieces shape = {dense->arithmetic, .stencil = dense->stencil,
-                           .piece_height = (int)gimg_round_up(
-                               gimg_even_part(height, LINEAR_PIECE_SIDE * sizeof(float) /
-                                                          linear_real_size(&dense->arithmetic)),
-                               LINEAR_BRICK_HEIGHT),
-                           .piece_width = (int)gimg_round_up(
-                               gimg_even_part(width, LINEAR_PIECE_SIDE), LINEAR_BRICK_WIDTH)};
+                           .piece_height = (int)gimg_even_part(
+                               height, gimg_ceil_div(LINEAR_PIECE_SIDE * sizeof(float), real_size)),
+                           .piece_width = (int)gimg_even_part(width, LINEAR_PIECE_SIDE)};
     const int pieces = planes * (int)(gimg_ceil_div(height, shape.piece_height) *
                                       gimg_ceil_div(width, shape.piece_width));
     if (!gimg_make_tiling(&dense->stencil, target, 1, LINEAR_TILE_HEIGHT, &shape.tiling) ||
-
         !takes(dense, target, LINEAR_IN_PIECES,
                nanoseconds_of(dense, &shape.tiling, LINEAR_TILE_HEIGHT, pieces), plan))
         return GIMG_OK;
-    const size_t most_bricks = (size_t)pieces * shape.piece_height * shape.piece_width / BRICK_TAPS,
-                 brick_bytes = bytes_of_brick(dense);
-    linear_pieces *setup = gimg_new_setup(plan, sizeof *setup + most_bricks * brick_bytes);
+    const size_t most_bricks = (size_t)pieces * shape.piece_height *
+                               gimg_ceil_div(shape.piece_width, LINEAR_USUAL_BRICK),
+                 row_bytes = (size_t)linear_weights_pitch(LINEAR_WIDEST_BRICK) * real_size;
+    linear_pieces *setup =
+        gimg_new_setup(plan, sizeof *setup + most_bricks * (sizeof(linear_brick) + row_bytes));
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
     *setup = shape;
     gimg_space_tiles(&setup->tiling, GIMG_TILE_WIDTH); // tiles that overlapped would add twice
-    char *end = (char *)(setup + 1);
     for (linear_brick piece = {0}; piece.plane < planes; piece.plane++)
         for (piece.top = 0; piece.top < height; piece.top += shape.piece_height)
             for (piece.left = 0; piece.left < width; piece.left += shape.piece_width)
-                end = add_piece(dense, setup, piece, end);
-    setup->launch_bricks =
-        (int)gimg_even_part(gimg_max(setup->bricks, 1), LINEAR_LAUNCH_BYTES / (int64_t)brick_bytes);
-    if (setup->bricks > setup->launch_bricks &&
+                add_piece(dense, setup, piece);
+    if (setup->brick_bytes > LINEAR_LAUNCH_BYTES &&
         dense->arithmetic.out_dtype != linear_dtype_of(dense->arithmetic.precision))
-        plan->scratch_bytes = dense->count * linear_real_size(&dense->arithmetic);
+        plan->scratch_bytes = dense->count * real_size;
     return GIMG_OK;
 }
 

@@ -96,7 +96,7 @@ gimg_status minplus_add_unrolled(const minplus_add *pass, const gimg_buffers *bu
     return with_tile_sums(pass->dtype, [&](auto sums) -> gimg_status {
         using Sums = decltype(sums);
         if constexpr (sizeof(typename Sums::Sum) == 4) {
-            if (minplus_planes(&pass->stencil) > 1)
+            if (gimg_count_planes(&pass->stencil) > 1)
                 return (pass->side == 3 ? launch_unrolled<Sums, 3, true>
                                         : launch_unrolled<Sums, 5, true>)(pass, buffers);
         } else if (pass->side % 2 == 0) {
