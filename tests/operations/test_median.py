@@ -79,7 +79,7 @@ def test_footprints_of_few_taps(backend, rng, taps, dtype):
 
 
 @pytest.mark.parametrize(
-    "taps", [1, 3, 4, 6, 9, 10, 14, 17, 22, 28, 33, 41, 49, 50, 65, 81, 82, 120]
+    "taps", [1, 3, 4, 5, 6, 7, 9, 10, 13, 14, 17, 22, 28, 33, 41, 49, 50, 65, 81, 82, 120]
 )
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
 def test_tiles_on_any_axes(backend, rng, taps, dtype):

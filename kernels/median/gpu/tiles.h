@@ -21,7 +21,8 @@ typedef struct {
     int slot_strides[GIMG_MAX_AXES];
     gimg_divider by_tiles[GIMG_MAX_AXES];
     int64_t tiles;
-    bool counts; // rather than sorts. The plan's table then lists each tap's offset in slots
+    bool counts; // rather than sorts. The plan's table then lists each tap's offset, in bytes
+    int slot_bytes;
     int offsets[MEDIAN_MOST_SORTED];
 } median_tiles;
 
@@ -35,9 +36,9 @@ GIMG_INLINE size_t median_places_bytes(const median_tiles *tiles) {
            (tiles->tile.rows + tiles->tile.columns + tiles->region.rows + tiles->region.columns);
 }
 
-GIMG_INLINE size_t median_tile_bytes(const median_tiles *tiles, int item_size) {
+GIMG_INLINE size_t median_tile_bytes(const median_tiles *tiles) {
     return median_places_bytes(tiles) +
-           (size_t)tiles->region.rows * tiles->region.columns * gimg_max(item_size, 4);
+           (size_t)tiles->region.rows * tiles->region.columns * tiles->slot_bytes;
 }
 
 // Chooses the tile's sides. Returns the slots that are staged for each output, or infinity if no

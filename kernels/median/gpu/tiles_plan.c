@@ -42,8 +42,8 @@ static double slots_per_output(const gimg_stencil *stencil, const median_tiles *
            (double)stencil->pixels;
 }
 
-static bool double_a_side(const gimg_stencil *stencil, int item_size, const gimg_target *target,
-                          int64_t sides[], median_tiles *tiles) {
+static bool double_a_side(const gimg_stencil *stencil, const gimg_target *target, int64_t sides[],
+                          median_tiles *tiles) {
     const int outputs = tiles->tile.rows * tiles->tile.columns;
     const bool has_idle_threads = outputs < 2 * MEDIAN_TILE_THREADS;
     if (!has_idle_threads &&
@@ -63,7 +63,7 @@ static bool double_a_side(const gimg_stencil *stencil, int item_size, const gimg
         // Each row and column of the tables costs about as much as two slots.
         const double cost = slots_per_output(stencil, tiles) *
                             (1 + 2.0 / tiles->region.rows + 2.0 / tiles->region.columns);
-        if (cost < least && median_tile_bytes(tiles, item_size) <= most_bytes) {
+        if (cost < least && median_tile_bytes(tiles) <= most_bytes) {
             least = cost;
             best = axis;
         }
@@ -76,6 +76,7 @@ static bool double_a_side(const gimg_stencil *stencil, int item_size, const gimg
 
 double median_size_tiles(const gimg_stencil *stencil, int item_size, const gimg_target *target,
                          median_tiles *tiles) {
+    tiles->slot_bytes = (int)gimg_max(item_size, 4);
     int64_t sides[GIMG_MAX_AXES] = {1, 1, 1, 1, 1, 1, 1, 1};
     for (int64_t axis = GIMG_X, columns = 1; axis >= stencil->first_axis && columns < LEAST_COLUMNS;
          axis--) {
@@ -84,9 +85,9 @@ double median_size_tiles(const gimg_stencil *stencil, int item_size, const gimg_
         columns *= sides[axis];
     }
     set_sides(stencil, sides, tiles);
-    if (median_tile_bytes(tiles, item_size) > (size_t)gimg_min(MOST_BYTES, target->shared_bytes))
+    if (median_tile_bytes(tiles) > (size_t)gimg_min(MOST_BYTES, target->shared_bytes))
         return INFINITY;
-    while (double_a_side(stencil, item_size, target, sides, tiles)) {
+    while (double_a_side(stencil, target, sides, tiles)) {
     }
     for (int axis = GIMG_X, stride = 1; axis >= stencil->first_axis; axis--) {
         const int64_t region_side = sides[axis] + stencil->extent[axis] - 1;
@@ -110,6 +111,6 @@ void median_list_offsets(const gimg_stencil *stencil, const uint8_t *footprint,
         for (int axis = GIMG_X, rest = tap; axis >= stencil->first_axis;
              rest /= stencil->extent[axis--])
             offset += rest % stencil->extent[axis] * tiles->slot_strides[axis];
-        *offsets++ = offset;
+        *offsets++ = offset * tiles->slot_bytes;
     }
 }
