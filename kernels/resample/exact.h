@@ -13,12 +13,12 @@ GIMG_INLINE double resample_split(const resample_setup *setup, int64_t *flat, in
     return (double)gimg_split(flat, &setup->by_out_size[axis]) + setup->out_start[axis];
 }
 
-// Returns the coordinate on one axis as a function of the index along a *row*: the outputs that
-// differ only in their last index. Rows are counted over all matrices. Not for
-// GIMG_MAP_COORDINATES.
-GIMG_RARELY gimg_scale resample_map_row(const resample_work *work, int axis, int64_t row) {
+// Returns the coordinate on one axis as a function of the index on axis `last` of the output. The
+// earlier axes are at position `row`, which counts over all matrices, and later ones are left out.
+// Not for GIMG_MAP_COORDINATES.
+GIMG_RARELY gimg_scale resample_map_along(const resample_work *work, int axis, int64_t row,
+                                          int last) {
     const resample_setup *setup = &work->setup;
-    const int last = setup->out_shape.ndim - 1;
     if (resample_is_scaled(setup) && axis == last)
         return resample_scale(work, axis);
     double position[GIMG_MAX_AXES];
@@ -36,12 +36,18 @@ GIMG_RARELY gimg_scale resample_map_row(const resample_work *work, int axis, int
     // the splits have left of `row` is the matrix's index.
     GIMG_ROLL
     for (int column = -1; column <= last; column++) {
-        along.factor = resample_matrix_entry(work, row, axis, column < 0 ? last + 1 : column);
+        along.factor =
+            resample_matrix_entry(work, row, axis, column < 0 ? setup->out_shape.ndim : column);
         if (column < last)
             along.after =
                 sampling_add_product(along.after, column < 0 ? 1 : position[column], along.factor);
     }
     return along;
+}
+
+// The same along a *row*: the outputs that differ only in their last index.
+GIMG_INLINE gimg_scale resample_map_row(const resample_work *work, int axis, int64_t row) {
+    return resample_map_along(work, axis, row, work->setup.out_shape.ndim - 1);
 }
 
 GIMG_RARELY void resample_store_any(void *array, int64_t index, gimg_dtype dtype, double value) {

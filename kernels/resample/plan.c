@@ -255,6 +255,9 @@ static bool suits_low_order(const resample_setup *setup, const gimg_shape *store
     return active <= RESAMPLE_LOW_ORDER_TRACKS && (live > 0 ? active <= live + 1 : copies_exactly);
 }
 
+// For fewer outputs of a low order, planning tiles takes longer than they could save.
+enum { FEWEST_TILED = 1 << 18 };
+
 static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
                        resample_setup *setup) {
     bool is_live[GIMG_MAX_AXES], any = false;
@@ -271,7 +274,8 @@ static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
         any |= is_live[axis];
     }
     return setup->sampled.ndim > 0 && setup->sampled.axes[setup->sampled.ndim - 1].stride == 1 &&
-           gimg_takes(target, &algorithms[TILES], true) &&
+           gimg_takes(target, &algorithms[TILES],
+                      !setup->is_low_order || setup->outputs >= FEWEST_TILED) &&
            resample_plan_tiles(setup, is_live,
                                setup->matrix_is_inline ? setup->matrix : job->matrices,
                                job->matrix_count, target);

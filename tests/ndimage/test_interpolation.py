@@ -147,6 +147,20 @@ def test_rows_of_any_length(backend, rng, order, out_shape):
     backend.assert_ran("resample/general" if order > 1 else "resample/low_order")
 
 
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize("shape", [(50, 3), (9, 70, 3), (6, 9, 31), (6, 9, 32), (3, 4, 5, 1)])
+def test_a_placed_matrix_with_a_short_last_axis(backend, rng, order, shape):
+    image, ndim = noise(rng, shape, "float32"), len(shape)
+    for turned in ndim - 1, ndim:
+        matrix = np.eye(ndim, ndim + 1)
+        matrix[:turned, [*range(turned), ndim]] += rng.integers(-3, 4, (turned, turned + 1)) / 10
+        options = {"order": order, "mode": rng.choice(["constant", "nearest", "grid-wrap"]).item()}
+        result = backend.run(ndi.affine_transform, image, backend.put(matrix), **options)
+        backend.assert_ran("resample/low_order")
+        expected = ndimage.affine_transform(image, matrix, **options)
+        assert_close(result, expected, abs(image).max())
+
+
 @pytest.mark.parametrize("placed", [False, True])
 @pytest.mark.parametrize("order", [0, 3])
 def test_every_form_of_matrix(backend, rng, order, placed):

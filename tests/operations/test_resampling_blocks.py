@@ -66,6 +66,7 @@ def test_lines_over_many_periods(backend, rng, mode, order):
 @each_mode
 @pytest.mark.parametrize("order", [0, 1, 3])
 def test_tiles_serve_blocks(backend, rng, mode, order):
+    backend.take("resample/tiles")
     image = noise(rng, (170, 190), "float32")
     matrix = turn(rng.uniform(0, 6.3), 1.3)
     offset = np.array(image.shape) / 2 - matrix @ (128, 128)

@@ -111,7 +111,7 @@ def test_a_device_matrix_that_shrinks_beyond_shared_memory(backend, rng, mode, o
 @pytest.mark.parametrize("on_device", [False, True])
 def test_a_stack_of_which_only_some_matrices_suit_tiles(backend, rng, interpolation, on_device):
     image = noise(rng, (64, 64), "float32")
-    matrices = np.array([turned(rng, image.shape, [0, 1]) for _ in range(40)])
+    matrices = np.array([turned(rng, image.shape, [0, 1]) for _ in range(64)])
     matrices[1], matrices[3, 0, 2] = turned(rng, image.shape, [0, 1], 9), 1e9
     given = backend.put(matrices) if on_device else matrices
     result = backend.run(gimg.affine_transformation, image, given, interpolation=interpolation)
@@ -125,6 +125,7 @@ def test_a_stack_of_which_only_some_matrices_suit_tiles(backend, rng, interpolat
 @pytest.mark.parametrize("cval", [0, np.nan, np.inf])
 @pytest.mark.parametrize("mode", ["constant", "grid-constant"])
 def test_samples_that_are_not_finite(backend, rng, cval, mode):
+    backend.take("resample/tiles")
     array = noise(rng, (64, 64), "float32")
     array[10:30, 10:30], array[40, 40], array[50, 50:52] = np.nan, np.inf, (np.inf, -np.inf)
     for matrix in turned(rng, array.shape, [0, 1]), np.diag([0.5, 0.25, 1]):

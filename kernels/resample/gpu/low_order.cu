@@ -4,8 +4,7 @@
 // An output needs so little arithmetic that its bookkeeping decides the time. So a team of threads
 // works out its row's map once, offsets have 32 bits, and sums are in float wherever that holds the
 // data.
-#include "common/gpu/values.cuh"
-#include "resample/gpu/low_order_cell.cuh"
+#include "resample/gpu/low_order_batch.cuh"
 
 #include <cfloat>
 
@@ -13,6 +12,7 @@ namespace {
 
 constexpr int THREADS = 128;
 constexpr int MOST_OUTPUTS = 16; // for one thread
+constexpr int SHORT_ROW = 32;    // too short to be worth a map of its own
 constexpr int64_t THREADS_FOR_A_MULTIPROCESSOR = 4096;
 // A *team* of 2^bits threads shares a row. A warp then covers a few outputs of several rows, whose
 // samples lie close together at any angle. Without turning, whole warps are best.
@@ -23,86 +23,9 @@ struct Arguments : Lattice {
     int team_bits, band_bits, run;
     gimg_divider by_runs, by_rows;                // of a row, and of a matrix
     const char *lists[RESAMPLE_LOW_ORDER_TRACKS]; // of listed coordinates
-    float lowest, highest;                        // of an integer result
-};
-
-template <class Real>
-DEVICE_INLINE void store(const Arguments &args, int64_t output, Real value) {
-    const resample_work &work = args.rows.work;
-    const gimg_dtype dtype = work.setup.out_dtype;
-    if (sizeof(Real) == 8 && dtype == GIMG_FLOAT64)
-        static_cast<double *>(work.out)[output] = value;
-    else if (dtype == GIMG_FLOAT32)
-        static_cast<float *>(work.out)[output] = float(value);
-    else if (sizeof(Real) == 4 && dtype != GIMG_FLOAT16)
-        gimg_store_bits(work.out, output, min(work.setup.out_item_size, 2),
-                        round_to_integer(float(value), args.lowest, args.highest));
-    else
-        resample_store_any(work.out, output, dtype, value);
-}
-
-// Outputs that a thread does together, so that their loads are in flight at the same time.
-template <class Real, int LIVE, int TRACKS, int SIZE>
-struct Batch {
-    using OneCell = Cell<Real, LIVE, TRACKS>;
-    static constexpr int CORNERS = OneCell::CORNERS;
-
-    OneCell cells[SIZE];
-    int count; // the cells after these are valid, but are not stored
-
-    template <class Bits>
-    DEVICE_INLINE void copy(const Arguments &args, unsigned origin, int64_t output,
-                            int stride) const {
-        const resample_work &work = args.rows.work;
-        Bits items[SIZE];
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            items[i] = static_cast<const Bits *>(work.in)[int(origin + cells[i].offset(0))];
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            if (i < count)
-                (static_cast<Bits *>(work.out) + output)[i * stride] =
-                    cells[i].outside != 0 ? Bits(work.setup.fill_item.words[0]) : items[i];
-    }
-
-    DEVICE_INLINE void interpolate(const Arguments &args, unsigned origin, int64_t output,
-                                   int stride) const {
-        const resample_work &work = args.rows.work;
-        const resample_setup &setup = work.setup;
-        const char *addresses[SIZE * CORNERS];
-#pragma unroll
-        for (int i = 0; i < SIZE * CORNERS; i++)
-            addresses[i] =
-                static_cast<const char *>(work.in) +
-                int64_t(int(origin + cells[i / CORNERS].offset(i % CORNERS))) * args.rows.part_size;
-        Real values[SIZE * CORNERS];
-        load_values(setup.sampled.dtype, addresses, values);
-#pragma unroll
-        for (int i = 0; i < SIZE; i++, output += stride) {
-            if (i > 0 && i >= count)
-                break;
-            if (cells[i].outside == OneCell::ALL_FILL)
-                gimg_store_bits(work.out, output, setup.out_item_size, setup.fill_item.words[0]);
-            else
-                store(args, output,
-                      cells[i].blend(values + i * CORNERS, Real(setup.sampled.fill[0])));
-        }
-    }
-
-    DEVICE_INLINE void finish(const Arguments &args, unsigned origin, int64_t output,
-                              int stride) const {
-        const resample_setup &setup = args.rows.work.setup;
-        if (LIVE > 0 || setup.sampled.dtype != setup.out_dtype)
-            interpolate(args, origin, output, stride);
-        else if (setup.out_item_size == 4)
-            copy<uint32_t>(args, origin, output, stride);
-        else if (setup.out_item_size == 8)
-            copy<uint64_t>(args, origin, output, stride);
-        else if (setup.out_item_size == 2)
-            copy<uint16_t>(args, origin, output, stride);
-        else
-            copy<uint8_t>(args, origin, output, stride);
-    }
+    // With a short last axis, a row spans the last two. Its maps are then along the first of those,
+    // and have the last one's factor in place of a `before`.
+    bool spans_two_axes;
 };
 
 template <class Item, int SIZE, int TRACKS>
@@ -117,14 +40,47 @@ DEVICE_INLINE void read_listed(const Arguments &args, int64_t first, int stride,
     }
 }
 
-// Does the `count` outputs of a row that start at `start` and lie a team apart. `maps` has the
-// row's map for each track.
-template <class Real, int LIVE, int TRACKS>
-DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, int64_t row,
-                             int64_t start, int count) {
+// The coordinates of an output in a row that spans two axes.
+template <int TRACKS>
+DEVICE_INLINE void map_two_axes(const resample_setup &setup, const gimg_scale *maps, int index,
+                                double (&at)[TRACKS]) {
+    const int last = setup.out_shape.ndim - 1;
+    const double x = gimg_split32(&index, &setup.by_out_size[last]) + setup.out_start[last],
+                 y = index + setup.out_start[last - 1];
+#pragma unroll
+    for (int track = 0; track < TRACKS; track++)
+        at[track] = sampling_add_product(
+            sampling_add_product(maps[track].after, y, maps[track].factor), x, maps[track].before);
+}
+
+DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, int64_t matrix) {
+    const resample_work &work = args.rows.work;
+    const int last = work.setup.out_shape.ndim - 1;
+    if (work.setup.map == GIMG_MAP_COORDINATES)
+        return {};
+    gimg_scale along = resample_map_along(&work, axis, row, last - args.spans_two_axes);
+    if (args.spans_two_axes)
+        along.before = resample_matrix_entry(&work, matrix, axis, last);
+    return along;
+}
+
+// A thread's outputs in a row. They lie a team apart.
+struct Share {
+    int64_t row, start;
+    int count;
+    // An output of the team's run, whose inputs this thread sends for at once. Between them, the
+    // team then has the whole run on its way from memory.
+    int64_t ahead;
+};
+
+// `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
+template <class Real, int LIVE, int TRACKS, int VARYING>
+DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Share share) {
     constexpr int SIZE = LIVE == 0 || TRACKS == 1 ? 4 : TRACKS < 3 ? 2 : 1;
+    constexpr bool IS_STRAIGHT = VARYING < TRACKS;
     const resample_setup &setup = args.rows.work.setup;
-    const int team = 1 << args.team_bits, channels = args.rows.channels;
+    const int team = 1 << args.team_bits, channels = args.rows.channels,
+              last = setup.out_shape.ndim - 1;
     Cell<Real, 0, 1> fixed; // on the tracks that are not active
     fixed.outside = 0;
     unsigned origin = 0;
@@ -141,19 +97,41 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, int6
         factors[track] = maps[track].factor;
         afters[track] = maps[track].after;
     }
-    double x = double(start) + setup.out_start[setup.out_shape.ndim - 1];
+    const auto map = [&](double x, double(&at)[TRACKS]) {
+#pragma unroll
+        for (int track = 0; track < TRACKS; track++)
+            at[track] = sampling_coordinate({before, factors[track], afters[track]}, x);
+    };
+    Cell<Real, LIVE, TRACKS> steady = {}; // on the tracks that do not vary
+    steady.outside = fixed.outside;
+    if constexpr (IS_STRAIGHT) {
+        double at[TRACKS];
+        map(double(share.ahead) + setup.out_start[last], at);
+        steady.template locate<VARYING, TRACKS>(args, 0, at);
+        Cell<Real, LIVE, TRACKS> ahead = steady;
+        ahead.template locate<0, VARYING>(args, 0, at);
+        prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
+    } else if (setup.map == GIMG_MAP_COORDINATES) {
+#pragma unroll
+        for (int track = 0; track < TRACKS; track++)
+            prefetch_to_l2(args.lists[track] +
+                           share.ahead * (setup.operand_dtype == GIMG_FLOAT32 ? 4 : 8));
+    }
+    double x = double(share.start) + (args.spans_two_axes ? 0 : setup.out_start[last]);
     const double step = team;
     const int stride = team * channels;
-    int64_t output = (row * args.width + start) * channels;
+    int64_t output = (share.row * args.width + share.start) * channels;
 #pragma unroll 1
-    for (; count > 0; count -= SIZE, output += SIZE * stride) {
+    for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
         double at[SIZE][TRACKS];
-        if (setup.map != GIMG_MAP_COORDINATES) {
+        if (IS_STRAIGHT || (setup.map != GIMG_MAP_COORDINATES && !args.spans_two_axes)) {
 #pragma unroll
             for (int i = 0; i < SIZE; i++, x += step)
+                map(x, at[i]);
+        } else if (args.spans_two_axes) {
 #pragma unroll
-                for (int track = 0; track < TRACKS; track++)
-                    at[i][track] = sampling_coordinate({before, factors[track], afters[track]}, x);
+            for (int i = 0; i < SIZE; i++, x += step)
+                map_two_axes(setup, maps, int(x), at[i]);
         } else if (setup.operand_dtype == GIMG_FLOAT32) {
             read_listed<float>(args, output, team, count, at);
         } else {
@@ -163,8 +141,8 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, int6
         batch.count = count;
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
-            batch.cells[i].outside = fixed.outside;
-            batch.cells[i].locate(args, 0, at[i]);
+            batch.cells[i] = steady;
+            batch.cells[i].template locate<0, VARYING>(args, 0, at[i]);
         }
         int channel = 0;
 #pragma unroll 1
@@ -180,7 +158,7 @@ constexpr int thread_blocks = sizeof(Real) << LIVE >= 64 ? 7
                               : LIVE == 0 || TRACKS < 3  ? 8
                                                          : 10;
 
-template <class Real, int LIVE, int TRACKS>
+template <class Real, int LIVE, int TRACKS, int VARYING = TRACKS>
 __global__ void __launch_bounds__(THREADS,
                                   fitting_thread_blocks(thread_blocks<Real, LIVE, TRACKS>, THREADS))
     low_order(ARGUMENTS Arguments args) {
@@ -192,33 +170,37 @@ __global__ void __launch_bounds__(THREADS,
     int64_t band = number >> args.band_bits;
     const int64_t start = gimg_split(&band, &args.by_runs) * args.run;
     const int64_t row = (band << args.band_bits) + (number & ((1 << args.band_bits) - 1));
-    bool has_row = row < args.row_count;
-    if (work.layouts && has_row) { // skip the matrices that tiles have done
-        int64_t matrix = row;
+    int64_t matrix = row;
+    if (!work.setup.matrix_is_inline)
         gimg_split(&matrix, &args.by_rows);
-        has_row = work.layouts[matrix].box_size == 0;
-    }
+    // Tiles may have done some of the matrices.
+    const bool has_row =
+        row < args.row_count && (!work.layouts || work.layouts[matrix].box_size == 0);
     gimg_scale *const maps = shared_memory<gimg_scale>() + own_team * ndim;
 #pragma unroll 1
     for (int track = member; has_row && track < ndim; track += team)
-        maps[track] = work.setup.map == GIMG_MAP_COORDINATES
-                          ? gimg_scale{}
-                          : resample_map_row(&work, args.rows.tracks[track].index, row);
+        maps[track] = map_row(args, args.rows.tracks[track].index, row, matrix);
     __syncwarp();
-    const int left = int(gimg_min(args.width - start, args.run)) - member;
+    const int length = int(gimg_min(args.width - start, args.run));
     if (has_row)
-        along_row<Real, LIVE, TRACKS>(args, maps, row, start + member,
-                                      (left + team - 1) >> args.team_bits);
+        along_row<Real, LIVE, TRACKS, VARYING>(args, maps,
+                                               {row, start + member,
+                                                (length - member + team - 1) >> args.team_bits,
+                                                start + (member * length >> args.team_bits)});
 }
 
 using Kernel = void (*)(Arguments);
 
 template <class Real>
-Kernel linear_kernel(int live, int tracks) {
+Kernel linear_kernel(int live, int tracks, bool only_first_varies) {
     static_assert(RESAMPLE_LOW_ORDER_TRACKS == 4);
     const Kernel all_live[] = {low_order<Real, 1, 1>, low_order<Real, 2, 2>, low_order<Real, 3, 3>,
                                low_order<Real, 4, 4>};
     const Kernel one_more[] = {low_order<Real, 1, 2>, low_order<Real, 2, 3>, low_order<Real, 3, 4>};
+    const Kernel straight[] = {low_order<Real, 2, 2, 1>, low_order<Real, 3, 3, 1>,
+                               low_order<Real, 4, 4, 1>};
+    if (only_first_varies && live == tracks && live > 1)
+        return straight[live - 2];
     return live == tracks ? all_live[live - 1] : one_more[live - 1];
 }
 
@@ -232,8 +214,11 @@ Kernel choose_kernel(const resample_rows &rows) {
     const bool fits_float =
         gimg_fits_float(setup.sampled.dtype) && gimg_fits_float(setup.out_dtype) &&
         !(fabs(setup.sampled.fill[0]) > FLT_MAX && setup.sampled.fill_is_finite);
-    return fits_float ? linear_kernel<float>(live, rows.active)
-                      : linear_kernel<double>(live, rows.active);
+    bool only_first_varies = true;
+    for (int track = 1; track < rows.active; track++)
+        only_first_varies &= !rows.tracks[track].varies;
+    return (fits_float ? linear_kernel<float> : linear_kernel<double>)(live, rows.active,
+                                                                       only_first_varies);
 }
 
 Steps steps_of(const resample_rows &rows, int track) {
@@ -261,9 +246,14 @@ bool runs_straight(const resample_rows &rows) {
 // Shares the outputs out among teams, and returns the number of those.
 int64_t form_teams(Arguments &args, int multiprocessors) {
     const resample_setup &setup = args.rows.work.setup;
+    const int64_t *const last = &setup.out_shape.size[setup.out_shape.ndim - 1];
+    // The host cannot see whether a matrix on the GPU leaves the last axis alone, as for channels.
+    args.spans_two_axes = !setup.matrix_is_inline && setup.map <= GIMG_MAP_LINEAR_PART &&
+                          setup.out_shape.ndim > 1 && last[0] < SHORT_ROW &&
+                          last[0] * last[-1] < INT32_MAX / 2;
     // Listed coordinates have no rows of their own.
     args.width = setup.map == GIMG_MAP_COORDINATES ? setup.outputs
-                                                   : setup.out_shape.size[setup.out_shape.ndim - 1];
+                                                   : last[0] * (args.spans_two_axes ? last[-1] : 1);
     args.row_count = setup.outputs / args.width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / args.width, 1));
     const int64_t even_share =

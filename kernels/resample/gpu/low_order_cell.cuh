@@ -13,11 +13,12 @@ struct Steps {
 };
 constexpr int IN_FILL = INT32_MIN;
 
-// The array that cells lie in.
+// The array that cells lie in, and the output.
 struct Lattice {
     resample_rows rows;
     Steps steps[GIMG_MAX_AXES];
-    bool repeats; // the border is neither a constant nor the nearest sample
+    float lowest, highest; // of an integer result
+    bool repeats;          // the border is neither a constant nor the nearest sample
 };
 
 template <class Real>
@@ -56,6 +57,8 @@ struct Cell {
     Taps<Real> taps[TRACKS];
     Real outside; // the share of the weight that falls on the fill, or ALL_FILL
 
+    // Locates its tracks from FROM up to UNTIL. Its first is the lattice's `first_track`.
+    template <int FROM = 0, int UNTIL = TRACKS>
     DEVICE_INLINE void locate(const Lattice &lattice, int first_track, const double (&at)[TRACKS]) {
         const sampling_track *const tracks = lattice.rows.tracks + first_track;
         const auto is_inner = [&](int track) {
@@ -63,13 +66,13 @@ struct Cell {
         };
         bool all_inner = true;
 #pragma unroll
-        for (int track = 0; track < TRACKS; track++) {
+        for (int track = FROM; track < UNTIL; track++) {
             taps[track] = inner_taps(lattice.steps[first_track + track], track < LIVE, at[track]);
             all_inner &= is_inner(track);
         }
         if (GIMG_UNLIKELY(!all_inner)) {
 #pragma unroll
-            for (int track = 0; track < TRACKS; track++)
+            for (int track = FROM; track < UNTIL; track++)
                 if (!is_inner(track))
                     taps[track] = edge_taps(lattice, first_track + track, track < LIVE, at[track]);
         }
