@@ -235,6 +235,58 @@ bool parse_window(const window_arguments *given, window_style style, int ndim,
            parse_placing(given, style, axes, parsed);
 }
 
+// Structures of masks -------------------------------------------------------------------------
+
+static PyArrayObject *make_cross(int ndim) {
+    const npy_intp sides[GIMG_MAX_AXES] = {3, 3, 3, 3, 3, 3, 3, 3};
+    PyArrayObject *cross = (PyArrayObject *)PyArray_ZEROS(ndim, sides, NPY_BOOL, false);
+    if (!cross)
+        return NULL;
+    npy_bool *centre = (npy_bool *)PyArray_DATA(cross) + PyArray_SIZE(cross) / 2;
+    *centre = true;
+    for (int axis = 0; axis < ndim; axis++)
+        centre[PyArray_STRIDE(cross, axis)] = centre[-PyArray_STRIDE(cross, axis)] = true;
+    return cross;
+}
+
+static bool take_structure(PyArrayObject *given, const char *name, filter_window *parsed) {
+    const int count = parsed->axes.count;
+    if (PyArray_NDIM(given) != count) // with the wordings that SciPy's callers match
+        return fail(PyExc_RuntimeError,
+                    "%s and input must have same dimensionality: %s.ndim (%d) must match len(axes) "
+                    "(%d)",
+                    name, name, PyArray_NDIM(given), count);
+    if (PyArray_SIZE(given) == 0)
+        return fail(PyExc_RuntimeError, "%s must not be empty", name);
+    if (!PyArray_ISNUMBER(given))
+        return fail(PyExc_TypeError, "%s must be numeric, not of %S", name, PyArray_DESCR(given));
+    if (!(parsed->footprint = lay_on_axes(given, NPY_BOOL, &parsed->axes, &parsed->window)))
+        return false;
+    if (!memchr(PyArray_DATA(parsed->footprint), 0, PyArray_SIZE(given)))
+        Py_CLEAR(parsed->footprint);
+    return true;
+}
+
+bool parse_structure(PyObject *structure, const char *name, PyObject *origin, PyObject *axes,
+                     int ndim, filter_window *parsed) {
+    const axis_list *list = &parsed->axes;
+    for (int axis = 0; axis < ndim; axis++)
+        parsed->window.extent[axis] = 1;
+    if (!parse_axes(axes, ndim, &parsed->axes))
+        return false;
+    PyArrayObject *given =
+        is_given(structure) ? read_numbers(structure, name, TAP_NUMBERS) : make_cross(list->count);
+    PyObject *origins = NULL;
+    bool done = given && take_structure(given, name, parsed) &&
+                (!origin || (origins = per_axis(origin, "origin", list->count)));
+    for (int i = 0; done && i < list->count; i++)
+        done = parse_origin(origins ? PyTuple_GetItem(origins, i) : NULL, list->at[i],
+                            &parsed->window);
+    Py_XDECREF((PyObject *)given);
+    Py_XDECREF(origins);
+    return done;
+}
+
 void close_window(filter_window *parsed) {
     Py_CLEAR(parsed->footprint);
     Py_CLEAR(parsed->heights);

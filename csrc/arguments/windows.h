@@ -37,6 +37,10 @@ typedef struct {
 
 bool parse_window(const window_arguments *given, window_style style, int ndim,
                   filter_window *parsed);
+// The structure of a function on masks, which becomes the footprint. None is the cross: the centre
+// and its two neighbours on each axis. It may have no True at all. A null origin is 0.
+bool parse_structure(PyObject *structure, const char *name, PyObject *origin, PyObject *axes,
+                     int ndim, filter_window *parsed);
 void close_window(filter_window *parsed);
 
 static inline const void *data_or_null(PyArrayObject *array) {

@@ -1,5 +1,14 @@
 """Stands in for scipy.ndimage and cupyx.scipy.ndimage, on host and device arrays."""
 
+from gimg.ndimage._binary import (
+    binary_closing,
+    binary_dilation,
+    binary_erosion,
+    binary_fill_holes,
+    binary_hit_or_miss,
+    binary_opening,
+    binary_propagation,
+)
 from gimg.ndimage._correlation import (
     convolve,
     convolve1d,
@@ -22,6 +31,7 @@ from gimg.ndimage._gaussians import (
     gaussian_laplace,
 )
 from gimg.ndimage._interpolation import affine_transform, map_coordinates, rotate, shift, zoom
+from gimg.ndimage._label import label
 from gimg.ndimage._min_max_filters import (
     maximum_filter,
     maximum_filter1d,
@@ -40,9 +50,17 @@ from gimg.ndimage._morphology import (
 )
 from gimg.ndimage._rank_filters import median_filter, percentile_filter, rank_filter
 from gimg.ndimage._spline_filters import spline_filter, spline_filter1d
+from gimg.ndimage._structures import generate_binary_structure, iterate_structure
 
 __all__ = [
     "affine_transform",
+    "binary_closing",
+    "binary_dilation",
+    "binary_erosion",
+    "binary_fill_holes",
+    "binary_hit_or_miss",
+    "binary_opening",
+    "binary_propagation",
     "black_tophat",
     "convolve",
     "convolve1d",
@@ -52,12 +70,15 @@ __all__ = [
     "gaussian_filter1d",
     "gaussian_gradient_magnitude",
     "gaussian_laplace",
+    "generate_binary_structure",
     "generic_gradient_magnitude",
     "generic_laplace",
     "grey_closing",
     "grey_dilation",
     "grey_erosion",
     "grey_opening",
+    "iterate_structure",
+    "label",
     "laplace",
     "map_coordinates",
     "maximum_filter",

@@ -43,6 +43,21 @@ LINEAR = FILTER | {
     "all axes, or one for each.",
 }
 
+MASK = {
+    "input": "An array on the host or a GPU, in which every value but zero is true. The result is "
+    "of the same kind.",
+    "structure": "A mask of the window's taps. By default a cross: the centre, and its two "
+    "neighbours on each axis.",
+    "iterations": "How many times to apply the structure. Below 1, until nothing changes.",
+    "mask": "An array of the input's shape. Only the pixels where it is true may change.",
+    "output": "An array to fill with 0 and 1, which may overlap the input. A new result is bool.",
+    "border_value": "The value beyond the array's ends: true unless it is 0.",
+    "origin": FILTER["origin"],
+    "brute_force": "SciPy's choice of method. It changes nothing here.",
+    "axes": "The axes to work along, by default all. Entry i of the origin, and axis i of the "
+    "structure, belong to axes[i].",
+}
+
 SPLINE = _ANY | {
     "order": "Of the spline: 0 is the nearest sample, 1 is linear, and the most is 5. A sample "
     "that is not finite spoils only the outputs that give it weight.",

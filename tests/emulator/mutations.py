@@ -78,6 +78,22 @@ MUTATIONS = [
         BAD_ACCESS,
     ),
     Mutation(
+        "a join that does not go on when another thread gave the root a parent first",
+        "kernels/label/forest.h",
+        "if (a == later)\n",
+        "if (a <= later)\n",
+        "tests/ndimage/test_label.py -k 'joins_that_race and device'",
+        WRONG_RESULT,
+    ),
+    Mutation(
+        "no barrier between packed bits and their unpacking",
+        "kernels/common/gpu/packing.cuh",
+        "__syncthreads();\n\n    const auto [",
+        "const auto [",
+        "tests/ndimage/test_binary.py -k 'around_a_tile and device'",
+        WRONG_RESULT,
+    ),
+    Mutation(
         "too little shared memory",
         "kernels/pad/gpu/packets.cu",
         "sizeof(Leftovers),",

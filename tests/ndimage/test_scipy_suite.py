@@ -15,7 +15,7 @@ import gimg
 
 SCIPY = Path(scipy.__file__).parent
 TESTS = SCIPY / "ndimage" / "tests"
-FEWEST_CASES = 3500
+FEWEST_CASES = 4200
 RANK08 = "rank08_1" if NumpyVersion(scipy.__version__) >= "1.18.0" else "rank08"
 # Patterns of cases, and the difference in docs/migrating.md that makes them fail.
 EXPECTED_FAILURES = {

@@ -70,6 +70,14 @@ def linear(name, shape, argument, dtype="uint8"):
     return shape, dtype, apply(gimg.ndimage), apply(ndimage)
 
 
+def on_masks(name, structure):
+    def apply(module):
+        function = getattr(module, name)
+        return lambda image: function(image, structure)[0 if name == "label" else ...]
+
+    return (60, 40), "bool", apply(gimg.ndimage), apply(ndimage)
+
+
 def project(height):
     return (
         (height, 9),
@@ -106,6 +114,9 @@ CASES = [
     linear("uniform_filter", (300, 40), (2, 1)),
     *(linear("correlate", (32, 64), np.ones((side, side))) for side in (3, 9)),
     linear("correlate", (5, 5), np.ones((2, 2)), "int64"),
+    *(on_masks("binary_dilation", np.eye(side)) for side in (3, 50)),
+    *(on_masks("binary_fill_holes", structure) for structure in (None, np.tri(3))),
+    on_masks("label", None),
     *map(conversion, ["int16", "float32"]),
     quarter_turn(5),
     quarter_turn(5, "complex64"),

@@ -11,7 +11,16 @@ import pytest
 
 from gimg import _core, ndimage, tomo
 
-from random_calls import MAKERS, assert_agree, blaming, has_items, outcome, random_calls
+from random_calls import (
+    IMAGELESS,
+    MAKERS,
+    UNCUT,
+    assert_agree,
+    blaming,
+    has_items,
+    outcome,
+    random_calls,
+)
 from support import EMULATED, to_device
 
 ROUNDS = int(os.environ.get("GIMG_FUZZ_ROUNDS", 12 if EMULATED else 30))
@@ -21,7 +30,7 @@ each_name = pytest.mark.parametrize("name", MAKERS)
 
 def test_no_public_function_is_left_out():
     public = {f"{module.__name__}.{name}" for module in (ndimage, tomo) for name in module.__all__}
-    assert public <= set(MAKERS)
+    assert public - IMAGELESS <= set(MAKERS)
 
 
 @pytest.mark.usefixtures("gpu")
@@ -42,7 +51,7 @@ def reversed_in_memory(array):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-@each_name
+@pytest.mark.parametrize("name", [name for name in MAKERS if name not in UNCUT])
 def test_blocks_and_the_whole(request, rng, name, device):
     if device == "cuda":
         request.getfixturevalue("gpu")

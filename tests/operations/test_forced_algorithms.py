@@ -19,6 +19,8 @@ OPERATIONS = {
     "gimg.ndimage.white_tophat": ("minplus", "morphology", "elementwise"),
     "gimg.ndimage.correlate": ("linear",),
     "gimg.ndimage.uniform_filter": ("linear",),
+    "gimg.ndimage.binary_opening": ("binary",),
+    "gimg.ndimage.binary_propagation": ("flood",),
     "gimg.ndimage.spline_filter": ("prefilter",),
     "gimg.ndimage.affine_transform": ("resample", "prefilter"),
     "gimg.ndimage.map_coordinates": ("resample",),

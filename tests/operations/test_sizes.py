@@ -6,7 +6,7 @@ The emulator runs a few periods here; tests/runtime/test_runtime.py has it plan 
 
 import numpy as np
 import pytest
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import label, map_coordinates
 
 import gimg
 from gimg import _core, ndimage, tomo
@@ -59,6 +59,12 @@ CALLS = {
     "gradient": (lambda a: ndimage.morphological_gradient(a, 3), 0),
     "top-hat": (lambda a: ndimage.white_tophat(a, 5), 0),
     "line": (lambda a: ndimage.maximum_filter1d(a, 21, 0), 0),
+    "binary": (lambda a: ndimage.binary_erosion(a, iterations=2), 0),
+    "binary box": (
+        lambda a: ndimage.binary_erosion(a, np.ones((5, 5)), 1, a, None, 1, axes=(-2, -1)),
+        0,
+    ),
+    "holes": (lambda a: ndimage.binary_fill_holes(a), 0),
     "gaussian": (lambda a: ndimage.gaussian_filter(a, 1), 1),
     "long line": (lambda a: ndimage.gaussian_filter1d(a, 2, 0), 1),
     "mean": (lambda a: ndimage.uniform_filter(a, 5), 0),
@@ -108,6 +114,22 @@ def test_filters_and_resampling(rng, name, case):
         actual = stretch(result, axis, index * length, length + extra)
         wanted = expected.take(range(like * length, (like + 1) * length + extra), axis)
         assert abs(actual - wanted).max() <= tolerance
+
+
+@pytest.mark.parametrize("case", SHAPES)
+def test_labels(rng, case):
+    """Each period ends in background, and so has components of its own."""
+    shape, axis, times = SHAPES[case]
+    period, times = noise(rng, shape, "bool"), 5 if EMULATED else times
+    if case == "over 2**31" and gimg.info().gpus[0].memory_bytes < 20 * 2**30:
+        pytest.skip("needs 20 GiB of GPU memory")
+    np.moveaxis(period, axis, 0)[-1] = False
+    expected, count = label(period)
+    labels, total = ndimage.label(repeated(period, axis, times), output="uint32")
+    assert total == count * times
+    for index in 0, times // 2, times - 1:
+        actual = stretch(labels, axis, index * shape[axis], shape[axis])
+        assert np.array_equal(actual, np.where(period, expected + index * count, 0))
 
 
 @pytest.mark.parametrize("case", SHAPES)

@@ -144,6 +144,37 @@ def named_weights(rng, function):
     return Call(function, image, arguments | {"cval": pick(rng, 0, 1)}, False)
 
 
+def any_truths(rng):
+    image = any_image(rng, specials=0.1)
+    is_true = rng.random(image.shape) < pick(rng, 0.05, 0.6, 0.95)
+    return in_any_layout(rng, np.where(is_true, image, np.zeros_like(image)))
+
+
+def binary_morphology(rng, function):
+    image, name = any_truths(rng), function.__name__
+    window = any_window(rng, image)
+    structure = window["footprint"] if "footprint" in window else np.ones(window["size"])
+    if name == "binary_hit_or_miss":
+        return Call(function, image, {"structure1": structure, "axes": window["axes"]})
+    arguments = {"structure": structure, "axes": window["axes"], "origin": window["origin"]}
+    if name != "binary_fill_holes":
+        arguments["mask"] = pick(rng, None, in_any_layout(rng, rng.random(image.shape) < 0.6))
+        arguments["border_value"] = pick(rng, 0, 1)
+    if name == "binary_propagation":
+        structure[tuple(np.array(structure.shape) // 2 + window["origin"])] = True
+    elif name != "binary_fill_holes":
+        arguments["iterations"] = pick(rng, 1, 1, 2, 3)
+    return Call(function, image, arguments)
+
+
+def label(rng, function):
+    image = any_truths(rng)
+    half = any_mask(rng, (3,) * image.ndim)
+    arguments = {"structure": pick(rng, None, half | np.flip(half))}
+    arguments["output"] = pick(rng, None, "uint16", "int64")
+    return Call(lambda placed, **given: function(placed, **given)[0], image, arguments)
+
+
 def median_object(rng, kind):
     image = any_image(rng, specials=0.1, least_axes=2)
     extent = tuple(side | 1 for side in sides(rng, pick(rng, 2, image.ndim), MOST_TAPS // 2))
@@ -300,11 +331,20 @@ MAKERS = {
     **_named(named_weights, ndimage, "gaussian_filter gaussian_filter1d gaussian_laplace"),
     **_named(named_weights, ndimage, "gaussian_gradient_magnitude"),
     **_named(named_weights, ndimage, "generic_laplace generic_gradient_magnitude"),
+    **_named(binary_morphology, ndimage, "binary_erosion binary_dilation binary_hit_or_miss"),
+    **_named(binary_morphology, ndimage, "binary_opening binary_closing"),
+    **_named(binary_morphology, ndimage, "binary_propagation binary_fill_holes"),
+    **_named(label, ndimage, "label"),
     **_named(interpolation, ndimage, "affine_transform map_coordinates rotate shift zoom"),
     **_named(spline_filter, ndimage, "spline_filter spline_filter1d"),
     **_named(rotation, tomo, "rotate project backproject"),
     **_named(coverage, tomo, "coverage"),
 }
+
+
+# These need their arrays whole, and these take no image.
+UNCUT = {f"gimg.ndimage.{name}" for name in ("binary_propagation", "binary_fill_holes", "label")}
+IMAGELESS = {f"gimg.ndimage.{name}" for name in ("generate_binary_structure", "iterate_structure")}
 
 
 def random_calls(rng, name, count):

@@ -1,0 +1,201 @@
+"""Binary morphology."""
+
+from typing import Any
+
+import numpy as np
+
+from gimg._core import _binary, _hit_or_miss, _read_to_host
+from gimg.ndimage._docstrings import MASK, documented
+
+_HALVES = {
+    "binary_opening": ("binary_erosion", "binary_dilation"),
+    "binary_closing": ("binary_dilation", "binary_erosion"),
+}
+
+
+def _iterate(
+    name: str, input: Any, structure: Any, iterations: int, mask: Any, output: Any, *rest: Any
+) -> Any:
+    """`rest` is the border's value, the origin and the axes."""
+    result = _binary(name, input, structure, iterations, mask, output, *rest)
+    if result is not NotImplemented:
+        return result
+    if name in _HALVES:
+        first, second = _HALVES[name]
+        halfway = _iterate(first, input, structure, iterations, mask, None, *rest)
+        return _iterate(second, halfway, structure, iterations, mask, output, *rest)
+
+    # With no centre, pixels may change back and forth for ever. A cycle of any length comes back
+    # to the result that was kept, as that is renewed ever more rarely.
+    previous = kept = None
+    steps = 0
+    while True:
+        input = _binary(name, input, structure, 1, mask, None, *rest)
+        current = _read_to_host(input, "the result")
+        if previous is not None and np.array_equal(current, previous):
+            return _binary(name, input, structure, 1, mask, output, *rest)
+        if kept is not None and np.array_equal(current, kept):
+            raise ValueError(
+                "the result never stops changing, as the structure lacks its centre: "
+                "set that, or give iterations of 1 or more"
+            )
+        previous, steps = current, steps + 1
+        kept = current if steps.bit_count() == 1 else kept
+
+
+@documented(MASK)
+def binary_erosion(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """True where every tap of the structure is true. This shrinks objects.
+
+    >>> gimg.ndimage.binary_erosion([0, 1, 1, 1, 0, 1]).astype(int)
+    array([0, 0, 1, 0, 0, 0])
+    """
+    return _iterate(
+        "binary_erosion", input, structure, iterations, mask, output, border_value, origin, axes
+    )
+
+
+@documented(MASK)
+def binary_dilation(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Puts a copy of the structure on each true pixel. This grows objects.
+
+    >>> gimg.ndimage.binary_dilation([0, 0, 1, 0, 0, 0]).astype(int)
+    array([0, 1, 1, 1, 0, 0])
+    """
+    return _iterate(
+        "binary_dilation", input, structure, iterations, mask, output, border_value, origin, axes
+    )
+
+
+@documented(MASK)
+def binary_opening(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Any = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Erodes `iterations` times, then dilates as often. This removes specks and thin parts.
+
+    >>> gimg.ndimage.binary_opening([0, 1, 1, 1, 0, 1]).astype(int)
+    array([0, 1, 1, 1, 0, 0])
+    """
+    return _iterate(
+        "binary_opening", input, structure, iterations, mask, output, border_value, origin, axes
+    )
+
+
+@documented(MASK)
+def binary_closing(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Any = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Dilates `iterations` times, then erodes as often. This closes small holes and gaps.
+
+    With the default `border_value`, the erosion also clears the pixels at the array's edges.
+
+    >>> gimg.ndimage.binary_closing([0, 0, 1, 0, 1, 0, 0]).astype(int)
+    array([0, 0, 1, 1, 1, 0, 0])
+    """
+    return _iterate(
+        "binary_closing", input, structure, iterations, mask, output, border_value, origin, axes
+    )
+
+
+@documented(
+    MASK,
+    structure1="A mask of the taps that must be true. By default a cross of side 3.",
+    structure2="A mask of the taps that must be false. By default those that `structure1` lacks.",
+    origin1="Moves `structure1` toward lower indices: one integer for all axes, or one for each.",
+    origin2="The same for `structure2`. By default it is `origin1`.",
+)
+def binary_hit_or_miss(
+    input: Any,
+    structure1: Any = None,
+    structure2: Any = None,
+    output: Any = None,
+    origin1: Any = 0,
+    origin2: Any = None,
+    *,
+    axes: Any = None,
+) -> Any:
+    """True where the input matches a pattern of true and false pixels. Beyond it, all are false.
+
+    >>> gimg.ndimage.binary_hit_or_miss([0, 1, 1, 0, 1, 0], [0, 1, 0]).astype(int)
+    array([0, 0, 0, 0, 1, 0])
+    """
+    return _hit_or_miss(input, structure1, structure2, output, origin1, origin2, axes)
+
+
+@documented(MASK)
+def binary_propagation(
+    input: Any,
+    structure: Any = None,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Dilates the input within a mask until nothing changes.
+
+    This keeps the parts of the mask that the input touches.
+
+    >>> gimg.ndimage.binary_propagation([0, 1, 0, 0, 0], mask=[1, 1, 1, 0, 1]).astype(int)
+    array([1, 1, 1, 0, 0])
+    """
+    return _iterate(
+        "binary_dilation", input, structure, -1, mask, output, border_value, origin, axes
+    )
+
+
+@documented(
+    MASK,
+    structure="The steps by which the background connects. By default a cross of side 3. A larger "
+    "one lets more holes leak, and so fills fewer.",
+)
+def binary_fill_holes(
+    input: Any, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
+) -> Any:
+    """Sets the false pixels that have no path of false pixels to the array's edge.
+
+    >>> gimg.ndimage.binary_fill_holes([0, 1, 0, 0, 1, 0]).astype(int)
+    array([0, 1, 1, 1, 1, 0])
+    """
+    return _binary("binary_fill_holes", input, structure, 1, None, output, 0, origin, axes)
