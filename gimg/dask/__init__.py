@@ -15,6 +15,11 @@ from gimg.dask._affine import affine_transform
 from gimg.dask._filters import lazily
 
 inf_convolution = lazily(gimg.inf_convolution)
+binary_closing = lazily(ndimage.binary_closing)
+binary_dilation = lazily(ndimage.binary_dilation)
+binary_erosion = lazily(ndimage.binary_erosion)
+binary_hit_or_miss = lazily(ndimage.binary_hit_or_miss)
+binary_opening = lazily(ndimage.binary_opening)
 black_tophat = lazily(ndimage.black_tophat)
 convolve = lazily(ndimage.convolve)
 convolve1d = lazily(ndimage.convolve1d)
@@ -46,6 +51,11 @@ white_tophat = lazily(ndimage.white_tophat)
 
 __all__ = [
     "affine_transform",
+    "binary_closing",
+    "binary_dilation",
+    "binary_erosion",
+    "binary_hit_or_miss",
+    "binary_opening",
     "black_tophat",
     "convolve",
     "convolve1d",

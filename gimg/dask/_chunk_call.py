@@ -34,7 +34,8 @@ class ChunkCall:
             return self
         return delayed(self, name=f"arguments-{self.token}", traverse=False)
 
-    def run(self, chunk: Any, **more: Any) -> Any:
+    def run(self, chunk: Any, mask: Any = None, **more: Any) -> Any:
+        more |= {} if mask is None else {"mask": mask}
         # Only some schedulers pass on the context of compute(), so none may count.
         return Context().run(self._run_with_options, chunk, more)
 

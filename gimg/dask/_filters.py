@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 import dask.array as da
 
 from gimg import _core
-from gimg._outline import Description, describe
+from gimg._outline import Description, blank, describe
 from gimg._warnings import warn_caller
 from gimg.dask._arguments import check_output, on_host, open_lazy
 from gimg.dask._chunk_call import ChunkCall
@@ -29,7 +29,9 @@ def lazily(function: Callable[Parameters, Any]) -> Callable[Parameters, da.Array
     def lazy(*args: Parameters.args, **kwargs: Parameters.kwargs) -> da.Array:
         given = signature.bind(*args, **kwargs).arguments
         array = open_lazy(given.pop(input_name), input_name)
-        return _filter_chunks(function, array, _prepare(given))
+        mask = given.pop("mask", None)
+        mask = None if mask is None else open_lazy(mask, "mask")
+        return _filter_chunks(function, array, mask, _prepare(given))
 
     lazy.__module__ = "gimg.dask"
     lazy.__doc__ = (
@@ -52,16 +54,17 @@ def _prepare(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _filter_chunks(
-    function: Callable[..., Any], array: da.Array, arguments: dict[str, Any]
+    function: Callable[..., Any], array: da.Array, mask: da.Array | None, arguments: dict[str, Any]
 ) -> da.Array:
-    about = describe(function, array.shape, array.dtype, **arguments)
+    outlined = {} if mask is None else {"mask": blank(mask.shape, mask.dtype)}
+    about = describe(function, array.shape, array.dtype, **arguments, **outlined)
     rounds = _plan_rounds(array, about)
     halos = [Halo([count * depth for depth in about.depths], about.wraps) for count in rounds]
     call = ChunkCall(function, **arguments).for_tasks()
     result = fit_to_halo(array, halos[0])
     for count, halo in zip(rounds, halos, strict=True):
         more = {"niter": count} if len(rounds) > 1 else {}
-        result = map_with_halo(function.__name__, result, halo, call, about.dtype, **more)
+        result = map_with_halo(function.__name__, result, halo, call, about.dtype, mask, **more)
     return rechunked(result, array.chunks)
 
 

@@ -37,14 +37,23 @@ def rechunked(array: da.Array, chunks: Chunks) -> da.Array:
 
 
 def map_with_halo(
-    name: str, array: da.Array, halo: Halo, call: Any, dtype: Any, **more: Any
+    name: str,
+    array: da.Array,
+    halo: Halo,
+    call: Any,
+    dtype: Any,
+    mask: da.Array | None,
+    **more: Any,
 ) -> da.Array:
     """The filter itself makes the array's borders, but for a wrap from one chunk to another."""
     cut = [axis for axis, count in enumerate(array.numblocks) if count > 1 and halo.depths[axis]]
     depth = {axis: halo.depths[axis] for axis in cut if array.size}
     boundary = {axis: "periodic" if halo.wraps[axis] else "none" for axis in depth}
-    extended = overlap(array, depth, boundary, allow_rechunk=False) if depth else array
+    inputs = [array] if mask is None else [array, rechunked(mask, array.chunks)]
+    extended = [
+        overlap(each, depth, boundary, allow_rechunk=False) if depth else each for each in inputs
+    ]
     key = f"{name}-{tokenize(extended, call, more)}"
     meta = empty_chunk(array, array.ndim, dtype)
-    filtered = da.map_blocks(ChunkCall.run, call, extended, name=key, meta=meta, **more)
+    filtered = da.map_blocks(ChunkCall.run, call, *extended, name=key, meta=meta, **more)
     return trim_overlap(filtered, depth, boundary) if depth else filtered
