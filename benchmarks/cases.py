@@ -79,11 +79,16 @@ class Case:
         return replace(self, shape=tuple(min(side, 24) for side in self.shape))
 
     def prepare(self) -> Calls:
-        image = LAYOUTS[self.layout](self.shape, self.dtype)
+        image = LAYOUTS[self.layout](self.shape, "uint8" if self.dtype == "bool" else self.dtype)
+        if self.dtype == "bool":  # in place, to keep the layout
+            image[...] = image < 140
+            image = image.view(bool)
         arguments = {
             name: cupy.asarray(value) if isinstance(value, np.ndarray) else value
             for name, value in self.arguments.items()
         }
+        if self.function == "label":
+            return self._prepare_label(image)
         if self.function == "map_coordinates":
             arguments["coordinates"] = _smooth_field(self.shape)
         modules = (gimg, cupy) if self.function == "pad" else (gimg.ndimage, cupy_ndimage)
@@ -104,9 +109,16 @@ class Case:
 
         return Calls(image, partial(ours, image), partial(theirs, image), expected)
 
+    def _prepare_label(self, image: Any) -> Calls:
+        def labels_by(module: Any) -> Any:
+            return module.label(image, **self.arguments)[0]
+
+        theirs = partial(labels_by, cupy_ndimage)
+        return Calls(image, partial(labels_by, gimg.ndimage), theirs, theirs)
+
     def check(self, result: Any, expected: Any) -> None:
         """A few interpolated outputs may differ, where a coordinate lies halfway or at an end."""
-        dtype = self.dtype
+        dtype = "int32" if self.function == "label" else self.dtype
         if self.function in _DERIVATIVES:
             dtype = {"uint8": "int16", "uint16": "int32"}.get(dtype, dtype)
         if (result.shape, result.dtype) != (expected.shape, dtype):

@@ -130,6 +130,16 @@ def correlation(side: int) -> Workload:
     return linear("correlate", "float32", weights, peer)
 
 
+def on_blobs(name: str, *arguments: Any) -> Workload:
+    image = gimg.ndimage.gaussian_filter(noise(IMAGE, "float32"), 8) > 0.5
+
+    def call_in(module: Any) -> Call:
+        call = partial(getattr(module, name), image, *arguments)
+        return (lambda: call()[0]) if name == "label" else call
+
+    return Workload(call_in(gimg.ndimage), call_in(ndimage), np.testing.assert_array_equal)
+
+
 def affine(order: int) -> Workload:
     """A turn of 30 degrees. Of linear sampling, SciPy does every eighth row."""
     image = noise(IMAGE if order == 1 else (2048, 2048), "float32")
@@ -184,6 +194,10 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "gaussian uint8 sigma2": partial(gaussian, "uint8", 2),
     **{f"uniform float32 {side}": partial(uniform, side) for side in (15, 101)},
     "correlate float32 7x7": partial(correlation, 7),
+    "binary_opening cross": partial(on_blobs, "binary_opening"),
+    "binary_opening disc7": partial(on_blobs, "binary_opening", disc(7)),
+    "binary_fill_holes 2d": partial(on_blobs, "binary_fill_holes"),
+    "label 2d blobs": partial(on_blobs, "label"),
     "affine float32 order1": partial(affine, 1),
     "affine float32 order3": partial(affine, 3),
     "pad float32 constant": partial(pad, "constant", cv2.BORDER_CONSTANT),

@@ -118,6 +118,21 @@ def linear(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     return name, arguments | {"mode": pick(rng, "reflect", "reflect", "nearest", "constant")}
 
 
+def masks(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
+    count = len(data.axes)
+    if len(data.shape) < 4 and rng.random() < 0.4:
+        cross = disc(1, count).reshape(_spread(data, 3, 1))
+        if rng.random() < 0.3:
+            return "binary_fill_holes", {"structure": cross}
+        return "label", {
+            "structure": np.pad(cross, [(int(side == 1),) * 2 for side in cross.shape])
+        }
+    window = _window(rng, data, 400)
+    structure = window["footprint"] if "footprint" in window else np.ones(window["size"], bool)
+    name = pick(rng, "binary_erosion", "binary_dilation", "binary_opening", "binary_closing")
+    return name, {"structure": structure, "iterations": pick(rng, 1, 1, 3), "brute_force": True}
+
+
 def padding(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     widths = tuple((width, width) for width in _spread(data, pick(rng, 1, 2, 7, 32), 0))
     return "pad", {"pad_width": widths, "mode": pick(rng, "constant", "edge", "reflect")}
@@ -125,6 +140,7 @@ def padding(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
 
 FAMILIES: list[Callable[[Rng, Data], tuple[str, dict[str, Any]]]] = [
     *[rank_filter, morphology, linear, interpolation] * 3,
+    *[masks] * 2,
     padding,
 ]
 
@@ -135,4 +151,5 @@ def draw_cases(seed: int, count: int) -> Iterator[Case]:
         data = draw_data(rng)
         function, arguments = pick(rng, *FAMILIES)(rng, data)
         dtype = pick(rng, "float32", "float32", "float32", "uint8", "uint16", "float64")
+        dtype = "bool" if function == "label" or function.startswith("binary") else dtype
         yield Case(function, data.shape, dtype, arguments, pick(rng, *["C"] * 6, *LAYOUTS))

@@ -1,5 +1,13 @@
 """All rows, in the order of the manual's table."""
 
-from benchmarks.workloads import layouts, linear, median, minplus, pad, resampling
+from benchmarks.workloads import layouts, linear, masks, median, minplus, pad, resampling
 
-WORKLOADS = median.ROWS | minplus.ROWS | linear.ROWS | pad.ROWS | resampling.ROWS | layouts.ROWS
+WORKLOADS = (
+    median.ROWS
+    | minplus.ROWS
+    | linear.ROWS
+    | masks.ROWS
+    | pad.ROWS
+    | resampling.ROWS
+    | layouts.ROWS
+)
