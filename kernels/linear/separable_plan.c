@@ -12,14 +12,18 @@ typedef struct {
     gimg_plan *plan;
     const int64_t *strides;       // of the input, or null if it is dense
     linear_strides first_strides; // the same, as a first pass sees them
+    int cut;                      // which of the filtered axes is cut into sections
     bool fuses;                   // the last two axes share a pass
     gimg_link between[2], joined; // for the passes of a term, and for the terms so far
 } planner;
 
-// Outputs that are computed together: some positions on the axes before the first filtered one, and
-// some on that axis. Only one of the two counts is ever cut short.
+// Outputs that are computed together: some positions on the axes before the cut one, and some on
+// that axis. Only one of the two counts is ever cut short.
 typedef struct {
     int64_t first_frame, frames, first_row, rows;
+    // The rows that the cut axis's pass is given: all of the input's, or those with their halo that
+    // earlier passes have filtered.
+    int64_t first_held, held;
 } section;
 
 static int64_t product(const gimg_shape *shape, int begin, int end) {
@@ -65,22 +69,19 @@ static bool is_fused(const planner *p, int index) {
 }
 
 static linear_pass pass_of(const planner *p, const section *part, int index, int term, int terms) {
-    const gimg_shape *shape = &p->lines.job.filter.shape;
-    const int axis = p->lines.job.axes[index],
-              first = p->lines.keeps_order ? -1 : p->lines.job.axes[0];
+    const int axis = p->lines.job.axes[index], cut_axis = p->lines.job.axes[p->cut];
+    gimg_shape frame = p->lines.job.filter.shape, *shape = &frame;
+    for (int earlier = 0; earlier < cut_axis; earlier++)
+        frame.size[earlier] = 1;
+    frame.size[cut_axis] = index <= p->cut ? part->held : part->rows;
     linear_pass pass = {p->lines.arithmetic,
-                        {product(shape, 0, axis), shape->size[axis],
-                         product(shape, axis + 1, shape->ndim), 1, 0, shape->size[axis]},
+                        {part->frames * product(shape, 0, axis), shape->size[axis],
+                         product(shape, axis + 1, shape->ndim), 1,
+                         index == p->cut ? part->first_row - part->first_held : 0,
+                         index == p->cut ? part->rows : shape->size[axis]},
                         line_of(p, axis, term, terms),
                         LINEAR_UNFILTERED,
                         .terms = 1};
-    if (axis == first) {
-        pass.view.frames = part->frames;
-        pass.view.first_row = part->first_row;
-        pass.view.rows = part->rows;
-    } else if (first >= 0) {
-        pass.view.frames = part->frames * part->rows * product(shape, first + 1, axis);
-    }
     if (is_fused(p, index)) {
         const int next = p->lines.job.axes[index + 1];
         pass.view.channels = product(shape, next + 1, shape->ndim);
@@ -97,8 +98,8 @@ static bool find_strides(const planner *p, linear_strides *strides) {
     const int *axes = p->lines.job.axes, ndim = p->lines.job.filter.shape.ndim;
     const int pixels_end = is_fused(p, 0) ? axes[1] + 1 : ndim;
     const linear_line line = line_of(p, axes[0], 0, 1);
-    bool reads =
-        p->lines.arithmetic.precision <= LINEAR_DOUBLE && !linear_takes_scratch(&line, p->target);
+    bool reads = p->cut == 0 && p->lines.arithmetic.precision <= LINEAR_DOUBLE &&
+                 !linear_takes_scratch(&line, p->target);
     strides->frame = merged_stride(p, 0, axes[0], &reads);
     strides->row = p->strides[axes[0]];
     strides->pixel = merged_stride(p, axes[0] + 1, pixels_end, &reads);
@@ -136,8 +137,9 @@ static void decide_fusing(planner *p, const section *part) {
 static gimg_status add_passes(const planner *p, const section *part, int term, int terms) {
     const gimg_shape *shape = &p->lines.job.filter.shape;
     const gimg_dtype working = linear_dtype_of(p->lines.arithmetic.precision);
-    const int first = p->lines.job.axes[0], passes = count_passes(p);
-    const int64_t row = product(shape, first + 1, shape->ndim), frame = shape->size[first] * row,
+    const int cut_axis = p->lines.job.axes[p->cut], passes = count_passes(p);
+    const int64_t row = product(shape, cut_axis + 1, shape->ndim),
+                  frame = shape->size[cut_axis] * row,
                   start = part->first_frame * frame + part->first_row * row;
     const gimg_link output = {GIMG_OUTPUT, 0,
                               start * gimg_item_size(p->lines.arithmetic.out_dtype)};
@@ -145,7 +147,8 @@ static gimg_status add_passes(const planner *p, const section *part, int term, i
     const gimg_link between[] = {p->between[0],
                                  p->between[1].kind == GIMG_OUTPUT ? output : p->between[1]};
     gimg_link source = {GIMG_INPUT, 0,
-                        part->first_frame * (p->strides ? p->first_strides.frame : frame) *
+                        (part->first_frame * (p->strides ? p->first_strides.frame : frame) +
+                         part->first_held * row) *
                             gimg_item_size(p->lines.arithmetic.dtype)};
     double fill_gain = 1;
     for (int index = 0; index < passes; index++) {
@@ -198,30 +201,62 @@ static int choose_temporaries(planner *p) {
            (p->between[1].kind == GIMG_TEMPORARY);
 }
 
+// The outermost filtered axis that has several items. But the innermost may share a pass with the
+// one before, and must then be whole.
+static int choose_cut(const gimg_separable_job *job) {
+    int cut = -1, innermost = 0;
+    for (int i = 0; i < job->axis_count; i++)
+        innermost = (int)gimg_max(innermost, job->axes[i]);
+    for (int axis = 0; axis < innermost; axis++) {
+        for (int i = 0; i < job->axis_count; i++)
+            cut = job->axes[i] == axis ? i : cut;
+        if (cut >= 0 && job->filter.shape.size[job->axes[cut]] > 1)
+            break;
+    }
+    return cut < 0 ? 0 : cut;
+}
+
+// The rows to each side of a section that passes before the cut axis's must filter too.
+static int64_t halo_of(const planner *p) {
+    const gimg_linear_filter *filter = &p->lines.job.filter;
+    const int axis = p->lines.job.axes[p->cut];
+    bool wraps = false;
+    for (int term = 0; term < count_terms(p); term++)
+        wraps |= line_of(p, axis, term, 1).border == GIMG_BORDER_WRAP;
+    return p->cut == 0 || wraps ? filter->shape.size[axis]
+                                : gimg_reach_of(&filter->window, filter->shape.ndim, 1).depth[axis];
+}
+
 // Several temporaries would exceed the size of one array, so the output is then made in sections.
+// Its `held` is the most rows that a temporary has.
 static section size_sections(const planner *p, section whole, int temporaries) {
     bool takes_scratch = false;
-    for (int i = 0; i < p->lines.job.axis_count; i++) {
+    for (int i = 0; i < p->lines.job.axis_count && p->cut == 0; i++) {
         const linear_line line = line_of(p, p->lines.job.axes[i], 0, 1);
         takes_scratch |= linear_takes_scratch(&line, p->target);
     }
-    const int parts = p->lines.keeps_order ? 1 : temporaries + takes_scratch;
+    const int parts = temporaries + takes_scratch;
     if (parts <= 1)
         return whole;
-    return whole.frames >= parts
-               ? (section){0, whole.frames / parts, 0, whole.rows}
-               : (section){0, 1, 0, gimg_max(whole.rows * whole.frames / parts, 1)};
+    if (whole.frames >= parts)
+        return (section){0, whole.frames / parts, 0, whole.rows, 0, whole.rows};
+    const int64_t held = gimg_max(whole.rows * whole.frames / parts, 1),
+                  halo = p->cut > 0 ? halo_of(p) : 0;
+    // Sections that were mostly halo would multiply the work.
+    return held < 3 * halo ? whole : (section){0, 1, 0, held - 2 * halo, 0, held};
 }
 
 static gimg_status add_sections(planner *p) {
     const gimg_shape *shape = &p->lines.job.filter.shape;
-    const int first = p->lines.job.axes[0];
-    const section whole = {0, product(shape, 0, first), 0, shape->size[first]};
+    p->cut = choose_cut(&p->lines.job);
+    const int cut_axis = p->lines.job.axes[p->cut];
+    const int64_t height = shape->size[cut_axis], halo = halo_of(p);
+    const section whole = {0, product(shape, 0, cut_axis), 0, height, 0, height};
     decide_fusing(p, &whole);
     if (p->strides && !find_strides(p, &p->first_strides))
         return GIMG_OK;
     const section most = size_sections(p, whole, choose_temporaries(p));
-    const int64_t items = most.frames * most.rows * product(shape, first + 1, shape->ndim);
+    const int64_t items = most.frames * most.held * product(shape, cut_axis + 1, shape->ndim);
     gimg_link *const links[] = {&p->joined, &p->between[0], &p->between[1]};
     for (int i = 0; i < 3; i++)
         if (links[i]->kind == GIMG_TEMPORARY)
@@ -231,6 +266,8 @@ static gimg_status add_sections(planner *p) {
         part.frames = gimg_min(most.frames, whole.frames - part.first_frame);
         for (part.first_row = 0; part.first_row < whole.rows; part.first_row += most.rows) {
             part.rows = gimg_min(most.rows, whole.rows - part.first_row);
+            part.first_held = gimg_max(part.first_row - halo, 0);
+            part.held = gimg_min(part.first_row + part.rows + halo, height) - part.first_held;
             for (int term = 0; term < count_terms(p); term += terms_together(p, term))
                 GIMG_TRY(add_passes(p, &part, term, terms_together(p, term)));
         }
@@ -239,6 +276,25 @@ static gimg_status add_sections(planner *p) {
 }
 
 // The operation -------------------------------------------------------------------------------
+
+// Smoothing does nothing to an axis of one item, unless a constant lies beyond it.
+static void drop_idle_axes(gimg_separable_job *job) {
+    const gimg_window *window = &job->filter.window;
+    int kept = 0;
+    for (const int *axis = job->axes; axis < job->axes + job->axis_count; axis++) {
+        bool is_idle = job->join == GIMG_NO_JOIN && job->filter.shape.size[*axis] == 1 &&
+                       window->border[*axis] != GIMG_BORDER_CONSTANT;
+        double sum = !job->weights[*axis];
+        for (int64_t tap = 0; is_idle && job->weights[*axis] && tap < window->extent[*axis];
+             tap++) {
+            is_idle = job->weights[*axis][tap] > 0;
+            sum += job->weights[*axis][tap];
+        }
+        if (!is_idle || fabs(sum - 1) > 0x1p-48)
+            job->axes[kept++] = *axis;
+    }
+    job->axis_count = kept;
+}
 
 // The strides are null for a dense input.
 static gimg_status plan_strided(const void *any_job, const int64_t strides[],
@@ -249,6 +305,7 @@ static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                  .plan = plan,
                  .strides = strides};
     gimg_linear_filter *filter = &p.lines.job.filter;
+    drop_idle_axes(&p.lines.job);
     if (strides && (p.lines.job.axis_count == 0 || gimg_is_complex(filter->dtype)))
         return GIMG_OK;
     if (p.lines.job.axis_count == 0) { // a copy, which is one tap along all the items

@@ -1,14 +1,16 @@
 """Each algorithm of the linear filters, at sizes around its tile."""
 
+import ctypes
+
 import numpy as np
 import pytest
 from linear_answers import assert_accurate, compare
 from scipy import ndimage
 
 import gimg
-from gimg import _core
 
-from support import EMULATED, REALS, assert_equal, noise
+from stand_in import needs_stand_in, setting, variable
+from support import EMULATED, REALS, assert_equal, noise, to_device
 
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
 NUMBERS = [*REALS[1:], "complex64", "complex128"]
@@ -161,6 +163,7 @@ def test_every_dtype_in_and_out(backend, rng, dtype):
 def random_call(rng):
     ndim = rng.integers(1, 5)
     shape = tuple(rng.integers(1, [0, 300, 60, 22, 10][ndim], ndim))
+    shape = tuple(np.where(rng.random(ndim) < 0.15, 1, shape))
     sigmas = rng.uniform(0.4, 3, ndim)
     modes = {"mode": list(rng.choice(MODES, ndim))} if rng.random() < 0.3 else {}
     name, args, gain = [
@@ -195,23 +198,34 @@ def test_each_instruction_set(instruction_set, rng):
             assert_accurate(result, getattr(ndimage, name)(wide, argument), scale)
 
 
+CONSTANT = {"mode": "constant", "cval": 7}
+
+
+@needs_stand_in
 @pytest.mark.parametrize(
-    ("name", "shape", "argument"),
+    ("name", "shape", "argument", "options"),
     [
-        ("gaussian_filter", (9, 8, 10, 30), 1),
-        ("gaussian_laplace", (21, 20, 30), 1),
-        ("gaussian_gradient_magnitude", (4, 9, 10, 30), 1),
-        ("uniform_filter", (310, 300), 260),
+        ("gaussian_filter", (9, 8, 10, 30), 1, {}),
+        ("gaussian_filter", (1, 9, 10, 30, 3), 1, {}),
+        ("gaussian_laplace", (21, 20, 30), 1, {}),
+        ("gaussian_laplace", (21, 20, 30), 1, CONSTANT),
+        ("gaussian_laplace", (1, 40, 10, 30), 1, {}),
+        ("gaussian_gradient_magnitude", (4, 9, 10, 30), 1, {}),
+        ("sobel", (21, 20, 30), 2, CONSTANT),
+        ("prewitt", (1, 21, 20, 30), 2, CONSTANT),
+        ("uniform_filter", (310, 300), 260, {}),
     ],
 )
-def test_scratch_is_at_most_one_array(gpu, rng, name, shape, argument):
+def test_scratch_is_at_most_one_array(gpu, rng, name, shape, argument, options):
     image = noise(rng, shape, "uint8")
-    # The input, a result of at most int16, and one array of float64, which a wide box sums in.
-    limit = image.size * (3 + (8 if name == "uniform_filter" else 4)) + 4096
-    with gimg.options(device="cuda", memory_limit=limit):
-        result = getattr(gimg.ndimage, name)(image, argument)
-    assert _core._last_cut() == (1, 1)
-    assert_accurate(result, getattr(ndimage, name)(image.astype(float), argument), 255)
+    on_device, out = to_device(image), to_device(np.zeros(shape, "int16"))
+    with setting("largest", 0, ctypes.c_size_t):
+        getattr(gimg.ndimage, name)(on_device, argument, output=out, **options)
+        scratch = variable("largest", ctypes.c_size_t).value
+    working_size = 8 if name == "uniform_filter" else 4  # a wide box sums in doubles
+    assert 0 < scratch <= image.size * working_size + 2048
+    expected = getattr(ndimage, name)(image.astype(float), argument, **options)
+    assert_accurate(out.get(), expected, 255)
 
 
 @pytest.mark.parametrize("mode", [*MODES, ["wrap", "nearest"]])

@@ -1,4 +1,4 @@
-"""Padding, separable filters and low orders of interpolation read a strided GPU array where it lies."""
+"""Padding, separable filters and low orders of interpolation read strided GPU arrays in place."""
 
 import ctypes
 
