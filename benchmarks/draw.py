@@ -122,11 +122,8 @@ def masks(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     count = len(data.axes)
     if len(data.shape) < 4 and rng.random() < 0.4:
         cross = disc(1, count).reshape(_spread(data, 3, 1))
-        if rng.random() < 0.3:
-            return "binary_fill_holes", {"structure": cross}
-        return "label", {
-            "structure": np.pad(cross, [(int(side == 1),) * 2 for side in cross.shape])
-        }
+        structure = np.pad(cross, [(int(side == 1),) * 2 for side in cross.shape])
+        return "binary_fill_holes" if rng.random() < 0.3 else "label", {"structure": structure}
     window = _window(rng, data, 400)
     structure = window["footprint"] if "footprint" in window else np.ones(window["size"], bool)
     name = pick(rng, "binary_erosion", "binary_dilation", "binary_opening", "binary_closing")

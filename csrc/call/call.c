@@ -21,7 +21,7 @@ static bool check_unit(const view *out, const view *in) {
 
 static bool check_output(const call_output *output, const view *in) {
     const view *out = output->array;
-    if (!out || !view_is_open(out))
+    if (!view_is_open(out))
         return check_size(output->shape, "the result");
     if (out->layout.dtype != output->dtype)
         return fail(PyExc_TypeError, "%s must have dtype %s, not %s", out->name,
@@ -40,7 +40,7 @@ static void add_array(placed_call *placed, const view *given, const gimg_layout 
 static bool add_output(placed_call *placed, const call_output *output, bool makes_host_arrays) {
     PyObject **result = &placed->results[placed->task.array_count - placed->task.input_count];
     const view *out = output->array;
-    if (out && view_is_open(out)) {
+    if (view_is_open(out)) {
         *result = Py_NewRef(out->object);
         add_array(placed, out, &out->layout, !out->host, output->job_dtype);
         return true;

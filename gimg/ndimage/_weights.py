@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import hermite_e
 from numpy.typing import ArrayLike, NDArray
 
 from gimg._core import _separable_filter
@@ -41,7 +40,7 @@ def _sample_gaussian(sigma: float, order: int, radius: int) -> Weights:
     bell = np.exp(-0.5 * distances**2)
     # A Gaussian's derivative is itself times a Hermite polynomial. Reversing it for a correlation
     # cancels the polynomial's sign.
-    factor = hermite_e.hermeval(distances, [0] * order + [1]) / sigma**order
+    factor = np.polynomial.hermite_e.hermeval(distances, [0] * order + [1]) / sigma**order
     return frozen(factor * (bell / bell.sum()))
 
 
