@@ -11,8 +11,8 @@ typedef struct {
     PyObject *unit;      // of a quantity, or null
     PyObject *loan;      // that keeps a DLPack array's memory, or null
     PyObject *joined;    // owns `object`, if that was made from a list of arrays
-    bool is_stored; // it is read and written by slices, and `host` has only its shape and dtype
     gimg_layout layout;
+    bool is_stored; // it is read and written by slices, and `host` has only its shape and dtype
     bool read_only;
     int device;         // GIMG_HOST also for an empty device array, which has no address to ask
     gimg_stream stream; // that its interface names, or null
