@@ -25,6 +25,7 @@ from gimg._core import (
 )
 from gimg._info import info
 from gimg._options import options, set_options
+from gimg._regions import regions
 
 _core._set_hooks(_hooks)
 _isa.choose_instruction_set()
@@ -44,6 +45,7 @@ __all__ = [
     "ndimage",
     "options",
     "pad",
+    "regions",
     "set_options",
     "tomo",
 ]
