@@ -171,6 +171,26 @@ def pad(mode: Any, border: int) -> Workload:
     )
 
 
+def distance() -> Workload:
+    blobs = gimg.ndimage.gaussian_filter(noise((2048, 2048), "float32"), 8) > 0.5
+    return Workload(
+        partial(gimg.ndimage.distance_transform_edt, blobs),
+        partial(ndimage.distance_transform_edt, blobs),
+        np.testing.assert_array_equal,
+    )
+
+
+def sum_of_labels() -> Workload:
+    image = noise((2048, 2048), "float32")
+    labels, count = ndimage.label(gimg.ndimage.gaussian_filter(image, 3) > 0.535)
+    arguments = image, labels, np.arange(1, count + 1)
+    return Workload(
+        partial(gimg.ndimage.sum_labels, *arguments),
+        partial(ndimage.sum_labels, *arguments),
+        np.testing.assert_allclose,
+    )
+
+
 def disc(radius: int) -> Any:
     y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
     return np.hypot(y, x) <= radius
@@ -202,6 +222,8 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "affine float32 order3": partial(affine, 3),
     "pad float32 constant": partial(pad, "constant", cv2.BORDER_CONSTANT),
     "pad float32 reflect": partial(pad, "reflect", cv2.BORDER_REFLECT_101),
+    "distance_transform_edt blobs": distance,
+    "labels sum_labels": sum_of_labels,
 }
 
 

@@ -30,10 +30,12 @@ def measure(workload: Workload, peers: Collection[str]) -> dict[str, Any]:
     """Times in milliseconds, the algorithm that ran, and the work that sets the chip's limit."""
     result = workload.run()
     workload.check(result)
+    # Some results are lists or dicts of a few numbers for each label.
+    nbytes, size = getattr(result, "nbytes", 0), getattr(result, "size", 0)
     row = {
         "algorithm": _core._last_algorithm(),
-        "bytes": workload.image.nbytes + result.nbytes,
-        "instructions": round(workload.instructions * result.size),
+        "bytes": workload.image.nbytes + nbytes,
+        "instructions": round(workload.instructions * size),
         "gimg": round(milliseconds(workload.run), 4),
         "copy": copy_time(workload.image),
     }

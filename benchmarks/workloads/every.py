@@ -1,12 +1,13 @@
 """All rows, in the order of the manual's table."""
 
-from benchmarks.workloads import layouts, linear, masks, median, minplus, pad, resampling
+from benchmarks.workloads import layouts, linear, masks, measuring, median, minplus, pad, resampling
 
 WORKLOADS = (
     median.ROWS
     | minplus.ROWS
     | linear.ROWS
     | masks.ROWS
+    | measuring.ROWS
     | pad.ROWS
     | resampling.ROWS
     | layouts.ROWS

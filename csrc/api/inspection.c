@@ -3,9 +3,11 @@
 #include "base/choices.h"
 #include "call/record.h"
 #include "jobs/binary.h"
+#include "jobs/distance.h"
 #include "jobs/elementwise.h"
 #include "jobs/label.h"
 #include "jobs/linear.h"
+#include "jobs/measure.h"
 #include "jobs/median.h"
 #include "jobs/minplus.h"
 #include "jobs/morphology.h"
@@ -15,10 +17,10 @@
 #include "jobs/resample.h"
 
 static const gimg_operation *const operations[] = {
-    &gimg_median, &gimg_minplus,  &gimg_morphology, &gimg_elementwise,
-    &gimg_pad,    &gimg_resample, &gimg_prefilter,  &gimg_projector,
-    &gimg_dense,  &gimg_binary,   &gimg_label,      &gimg_flood,
-    NULL};
+    &gimg_median,   &gimg_minplus,  &gimg_morphology, &gimg_elementwise,
+    &gimg_pad,      &gimg_resample, &gimg_prefilter,  &gimg_projector,
+    &gimg_dense,    &gimg_binary,   &gimg_label,      &gimg_flood,
+    &gimg_distance, &gimg_measure,  &gimg_census,     NULL};
 
 #define FOR_EACH_ALGORITHM(each)                                                                   \
     for (const gimg_operation *const *operation = operations; *operation; operation++)             \

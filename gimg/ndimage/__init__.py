@@ -24,6 +24,11 @@ from gimg.ndimage._derivatives import (
     prewitt,
     sobel,
 )
+from gimg.ndimage._distances import (
+    distance_transform_bf,
+    distance_transform_cdt,
+    distance_transform_edt,
+)
 from gimg.ndimage._gaussians import (
     gaussian_filter,
     gaussian_filter1d,
@@ -32,6 +37,21 @@ from gimg.ndimage._gaussians import (
 )
 from gimg.ndimage._interpolation import affine_transform, map_coordinates, rotate, shift, zoom
 from gimg.ndimage._label import label
+from gimg.ndimage._measurements import (
+    center_of_mass,
+    extrema,
+    histogram,
+    maximum,
+    maximum_position,
+    mean,
+    median,
+    minimum,
+    minimum_position,
+    standard_deviation,
+    sum,
+    sum_labels,
+    variance,
+)
 from gimg.ndimage._min_max_filters import (
     maximum_filter,
     maximum_filter1d,
@@ -48,6 +68,7 @@ from gimg.ndimage._morphology import (
     morphological_laplace,
     white_tophat,
 )
+from gimg.ndimage._objects import find_objects, value_indices
 from gimg.ndimage._rank_filters import median_filter, percentile_filter, rank_filter
 from gimg.ndimage._spline_filters import spline_filter, spline_filter1d
 from gimg.ndimage._structures import generate_binary_structure, iterate_structure
@@ -62,10 +83,16 @@ __all__ = [
     "binary_opening",
     "binary_propagation",
     "black_tophat",
+    "center_of_mass",
     "convolve",
     "convolve1d",
     "correlate",
     "correlate1d",
+    "distance_transform_bf",
+    "distance_transform_cdt",
+    "distance_transform_edt",
+    "extrema",
+    "find_objects",
     "gaussian_filter",
     "gaussian_filter1d",
     "gaussian_gradient_magnitude",
@@ -77,15 +104,22 @@ __all__ = [
     "grey_dilation",
     "grey_erosion",
     "grey_opening",
+    "histogram",
     "iterate_structure",
     "label",
     "laplace",
     "map_coordinates",
+    "maximum",
     "maximum_filter",
     "maximum_filter1d",
+    "maximum_position",
+    "mean",
+    "median",
     "median_filter",
+    "minimum",
     "minimum_filter",
     "minimum_filter1d",
+    "minimum_position",
     "morphological_gradient",
     "morphological_laplace",
     "percentile_filter",
@@ -96,8 +130,13 @@ __all__ = [
     "sobel",
     "spline_filter",
     "spline_filter1d",
+    "standard_deviation",
+    "sum",
+    "sum_labels",
     "uniform_filter",
     "uniform_filter1d",
+    "value_indices",
+    "variance",
     "white_tophat",
     "zoom",
 ]

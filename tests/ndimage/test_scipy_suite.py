@@ -27,6 +27,7 @@ EXPECTED_FAILURES = {
     r"test_gaussian_(laplace|gradient_magnitude)0[12]\[numpy-int32": "they truncate twice",
     r"test_uniform_filter1d_roundoff_errors": "it expects a mean of integers to be truncated",
     r"test_filter_axes_kwargs\[numpy-axes(0|1|3|4|6|9|12|13)-gaussian": "they skip a derivative",
+    r"test_distance_transform_cdt05": "it expects a metric of floats to be misread as bytes",
     r"test_gaussian_filter_float16": "it expects float16 to be refused",
 }
 

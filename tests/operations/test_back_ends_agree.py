@@ -22,6 +22,7 @@ from random_calls import (
     random_calls,
 )
 from support import EMULATED, to_device
+from whole_calls import WHOLE_MAKERS
 
 ROUNDS = int(os.environ.get("GIMG_FUZZ_ROUNDS", 12 if EMULATED else 30))
 
@@ -30,7 +31,7 @@ each_name = pytest.mark.parametrize("name", MAKERS)
 
 def test_no_public_function_is_left_out():
     public = {f"{module.__name__}.{name}" for module in (ndimage, tomo) for name in module.__all__}
-    assert public - IMAGELESS <= set(MAKERS)
+    assert public - IMAGELESS <= set(MAKERS) | set(WHOLE_MAKERS)
 
 
 @pytest.mark.usefixtures("gpu")
