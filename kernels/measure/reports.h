@@ -88,13 +88,13 @@ GIMG_INLINE void measure_report_extremes(measure_group of) {
     }
 }
 
-// The guide has the lower of the two middle keys.
+// The guide parts the lower of the two middle keys from any greater one.
 GIMG_INLINE void measure_report_median(measure_group of) {
     const gimg_keying *keying = &of.state->setup.keying;
     const gimg_dtype dtype = of.state->setup.job.dtype;
     double median = NAN;
     if (of.guide && of.guide[GUIDE_COUNT] && of.tally[NEXT_GREATEST] <= keying->infinity) {
-        median = gimg_decode(gimg_from_key(of.guide[GUIDE_KEY], keying->item_size, keying), dtype);
+        median = gimg_decode(gimg_from_key(of.tally[NEXT_BELOW], keying->item_size, keying), dtype);
         if (of.tally[NEXT_AT_MOST] <= of.guide[GUIDE_COUNT] / 2) {
             const double upper =
                 gimg_decode(gimg_from_key(~of.tally[NEXT_ABOVE], keying->item_size, keying), dtype);

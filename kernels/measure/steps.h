@@ -45,7 +45,9 @@ GIMG_INLINE void measure_choose_digit(const measure_state *state, const measure_
     }
     guide[GUIDE_COUNT] += total;
     guide[GUIDE_RANK] = rank - before;
-    guide[GUIDE_KEY] |= digit << measure_digit_shift(state);
+    const int shift = measure_digit_shift(state);
+    const bool settles = rank - before + 1 == counts[digit];
+    guide[GUIDE_KEY] |= digit << shift | (settles ? (1ULL << shift) - 1 : 0);
 }
 
 GIMG_INLINE void measure_make_guide(const measure_state *state, int64_t slot) {
@@ -54,6 +56,8 @@ GIMG_INLINE void measure_make_guide(const measure_state *state, int64_t slot) {
     measure_word *tally = state->tallies + slot * state->setup.pitch;
     measure_word *guide = state->guides + slot * GUIDE_WORDS;
     if (state->kind == MEASURE_DIGITS) {
+        if (measure_is_settled(guide))
+            return;
         measure_choose_digit(state, tally, guide);
     } else if (state->kind == MEASURE_SUMS) {
         guide[GUIDE_COUNT] = tally[TALLY_COUNT];

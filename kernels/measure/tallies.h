@@ -15,9 +15,11 @@ enum { DEVIATION_SUM, DEVIATION_SQUARES };
 enum { OF_MINIMUM, OF_MAXIMUM };
 // MOMENTS has the sum of the values, and then one for each axis.
 enum { MOMENT_MASS, MOMENT_AXES };
-// DIGITS counts the keys that start as the median does, by their next digit. NEXT_KEY follows.
+// DIGITS counts the keys that start as the median does, by their next digit. Once the median is the
+// greatest of those, it is *settled*: the guide's further digits become all ones, and later passes
+// skip it. NEXT_KEY then finds the keys to both sides of the guide.
 enum { DIGIT_BITS = 4, DIGIT_WORDS = 1 << DIGIT_BITS };
-enum { NEXT_AT_MOST, NEXT_ABOVE, NEXT_GREATEST, NEXT_WORDS };
+enum { NEXT_AT_MOST, NEXT_BELOW, NEXT_ABOVE, NEXT_GREATEST, NEXT_WORDS };
 // BINS has a count of all pixels, and then one for each bin.
 enum { FIRST_BIN = 1 };
 
@@ -160,9 +162,15 @@ GIMG_INLINE int measure_digit_shift(const measure_state *state) {
     return 64 - DIGIT_BITS * (state->pass + 1);
 }
 
+GIMG_INLINE bool measure_is_settled(const measure_word *guide) {
+    return guide[GUIDE_KEY] & 1;
+}
+
 // A GPU cannot index its registers. So there, the counts of a run, which has under 16 pixels, are
 // first gathered as the digits of one word.
 GIMG_INLINE void measure_add_digits(measure_run run, measure_word *tally) {
+    if (measure_is_settled(run.guide))
+        return;
     const int shift = measure_digit_shift(run.state);
     const measure_word start = run.guide[GUIDE_KEY];
     measure_word counts = 0;
@@ -182,14 +190,17 @@ GIMG_INLINE void measure_add_digits(measure_run run, measure_word *tally) {
 
 GIMG_INLINE void measure_add_next_key(measure_run run, measure_word *tally) {
     const measure_word median = run.guide[GUIDE_KEY];
-    measure_word at_most = 0, above = tally[NEXT_ABOVE], greatest = tally[NEXT_GREATEST];
+    measure_word at_most = 0, below = tally[NEXT_BELOW], above = tally[NEXT_ABOVE],
+                 greatest = tally[NEXT_GREATEST];
     for (int i = 0; i < run.length; i++) {
         const measure_word key = measure_key(run, i);
         at_most += key <= median;
+        measure_keep_greatest(&below, key & -(measure_word)(key <= median));
         measure_keep_greatest(&above, ~key & -(measure_word)(key > median));
         measure_keep_greatest(&greatest, key);
     }
     tally[NEXT_AT_MOST] += at_most;
+    tally[NEXT_BELOW] = below;
     tally[NEXT_ABOVE] = above;
     tally[NEXT_GREATEST] = greatest;
 }
