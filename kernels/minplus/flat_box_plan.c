@@ -3,6 +3,8 @@
 #include "common/plan.h"
 #include "minplus/flat.h"
 
+#include <stdlib.h>
+
 enum {
     MOST_SEPARABLE_HEIGHT = 129,  // beyond this a tile is mostly halo, and flat_doubling is faster
     MOST_SEPARABLE_WASTE = 4,     // what the tiles may cover, as a multiple of the array
@@ -91,6 +93,14 @@ static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const g
                       waste <= MOST_SEPARABLE_WASTE);
 }
 
+// A window that is about centred already holds every pixel that a reflection shows it.
+static gimg_border simplest_border(gimg_border border, int64_t before, int64_t after) {
+    const bool only_repeats = border == GIMG_BORDER_REFLECT
+                                  ? llabs(before - after) <= 1
+                                  : border == GIMG_BORDER_MIRROR && before == after;
+    return only_repeats ? GIMG_BORDER_NEAREST : border;
+}
+
 static void plan_line(const gimg_minplus_job *job, int axis, bool on_host, minplus_flat *pass) {
     // Taps further out than twice the axis's size only repeat pixels, so the window is cut there.
     const int64_t size = job->shape.size[axis], given = job->window.before[axis];
@@ -99,7 +109,7 @@ static void plan_line(const gimg_minplus_job *job, int axis, bool on_host, minpl
     pass->method = on_host ? MINPLUS_CPU_FLAT_LINE : MINPLUS_FLAT_DOUBLING;
     pass->cost = DOUBLING_COST * fmax(in_words(pass), 1);
     pass->line = (minplus_line){size,   before + 1 + after,
-                                before, job->window.border[axis],
+                                before, simplest_border(job->window.border[axis], before, after),
                                 1,      gimg_count(&job->shape) / size};
     while (++axis < job->shape.ndim)
         pass->line.stride *= job->shape.size[axis];

@@ -50,6 +50,14 @@ struct Line {
 #pragma unroll
             for (int i = 0; i < COUNT; i++, from += pass.line.stride)
                 keys[i] = key_of(*from);
+        } else if (pass.line.border <= GIMG_BORDER_NEAREST) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                const int64_t at = gimg_min(gimg_max(first + i, 0), pass.line.size - 1);
+                keys[i] = key_of(pixels[at * pass.line.stride]);
+                if (pass.line.border == GIMG_BORDER_CONSTANT && at != first + i)
+                    keys[i] = Key(pass.outside >> SHIFT);
+            }
         } else {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)

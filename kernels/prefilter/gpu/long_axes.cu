@@ -153,6 +153,10 @@ __global__ void __launch_bounds__(PREFILTER_MOST_THREADS, 8 / sizeof(T))
     const int64_t last = axis.size - band * pass.band_height;
     const int64_t first = last - gimg_min(pass.band_height, gimg_round_up(last, RUN));
     march(pass, axis.filtered, first, last, load, [&](int64_t at, Run<T> &y) {
+        // The next run was read as a run-in. The lanes of a warp send for the rows after that.
+        if (const int64_t ahead = at + 2 * RUN + threadIdx.x % RUN;
+            ahead < last + RUN && line.is_stored(ahead, ahead))
+            prefetch_to_l2(line.start + (ahead - axis.padding) * line.stride);
         if (in_strips)
             filter_across(pass, y);
         if (!stores)

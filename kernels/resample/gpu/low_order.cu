@@ -28,17 +28,40 @@ struct Arguments : Lattice {
     bool spans_two_axes;
 };
 
-template <class Item, int SIZE, int TRACKS>
-DEVICE_INLINE void read_listed(const Arguments &args, int64_t first, int stride, int count,
-                               double (&at)[SIZE][TRACKS]) {
+// The listed coordinates of a batch. They are kept as bits, so that nothing waits for their loads
+// until they are taken.
+template <int SIZE, int TRACKS>
+struct Listed {
+    uint64_t bits[SIZE][TRACKS] = {};
+
+    template <class Item>
+    DEVICE_INLINE void load_as(const Arguments &args, int64_t first, int count) {
 #pragma unroll
-    for (int i = 0; i < SIZE; i++) {
-        const int64_t output = first + (i < count ? i * stride : 0);
+        for (int i = 0; i < SIZE; i++) {
+            const int64_t output = first + (i < count ? i << args.team_bits : 0);
 #pragma unroll
-        for (int track = 0; track < TRACKS; track++)
-            at[i][track] = reinterpret_cast<const Item *>(args.lists[track])[output];
+            for (int track = 0; track < TRACKS; track++)
+                bits[i][track] = reinterpret_cast<const Item *>(args.lists[track])[output];
+        }
     }
-}
+
+    DEVICE_INLINE void load(const Arguments &args, int64_t first, int count) {
+        if (args.rows.work.setup.operand_dtype == GIMG_FLOAT32)
+            load_as<uint32_t>(args, first, count);
+        else
+            load_as<uint64_t>(args, first, count);
+    }
+
+    DEVICE_INLINE void take(const Arguments &args, double (&at)[SIZE][TRACKS]) const {
+        const bool is_float = args.rows.work.setup.operand_dtype == GIMG_FLOAT32;
+#pragma unroll
+        for (int i = 0; i < SIZE * TRACKS; i++) {
+            const uint64_t own = bits[i / TRACKS][i % TRACKS];
+            at[i / TRACKS][i % TRACKS] =
+                is_float ? gimg_float_from_bits(uint32_t(own)) : gimg_double_from_bits(own);
+        }
+    }
+};
 
 // The coordinates of an output in a row that spans two axes.
 template <int TRACKS>
@@ -111,16 +134,16 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         Cell<Real, LIVE, TRACKS> ahead = steady;
         ahead.template locate<0, VARYING>(args, 0, at);
         prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
-    } else if (setup.map == GIMG_MAP_COORDINATES) {
-#pragma unroll
-        for (int track = 0; track < TRACKS; track++)
-            prefetch_to_l2(args.lists[track] +
-                           share.ahead * (setup.operand_dtype == GIMG_FLOAT32 ? 4 : 8));
     }
     double x = double(share.start) + (args.spans_two_axes ? 0 : setup.out_start[last]);
     const double step = team;
     const int stride = team * channels;
     int64_t output = (share.row * args.width + share.start) * channels;
+    // With one output at a time, a thread would wait twice for each, so it reads a batch ahead.
+    constexpr bool READS_AHEAD = SIZE == 1 && !IS_STRAIGHT;
+    Listed<SIZE, TRACKS> listed;
+    if (READS_AHEAD && setup.map == GIMG_MAP_COORDINATES && share.count > 0)
+        listed.load(args, output, share.count);
 #pragma unroll 1
     for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
         double at[SIZE][TRACKS];
@@ -132,10 +155,13 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
 #pragma unroll
             for (int i = 0; i < SIZE; i++, x += step)
                 map_two_axes(setup, maps, int(x), at[i]);
-        } else if (setup.operand_dtype == GIMG_FLOAT32) {
-            read_listed<float>(args, output, team, count, at);
+        } else if (READS_AHEAD) {
+            listed.take(args, at);
+            if (count > SIZE)
+                listed.load(args, output + SIZE * stride, count - SIZE);
         } else {
-            read_listed<double>(args, output, team, count, at);
+            listed.load(args, output, count);
+            listed.take(args, at);
         }
         Batch<Real, LIVE, TRACKS, SIZE> batch;
         batch.count = count;
@@ -154,9 +180,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
 
 // On a multiprocessor. A thread needs more registers for many corners, or for a batch of outputs.
 template <class Real, int LIVE, int TRACKS>
-constexpr int thread_blocks = sizeof(Real) << LIVE >= 64 ? 7
-                              : LIVE == 0 || TRACKS < 3  ? 8
-                                                         : 10;
+constexpr int thread_blocks = sizeof(Real) << LIVE >= 64 ? 7 : 8;
 
 template <class Real, int LIVE, int TRACKS, int VARYING = TRACKS>
 __global__ void __launch_bounds__(THREADS,
