@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SCRATCH_ALIGNMENT = 256, TABLE_ALIGNMENT = 16 };
+enum { TABLE_ALIGNMENT = 16 };
 
 typedef struct gimg_step {
     gimg_plan plan;
@@ -13,9 +13,8 @@ typedef struct gimg_step {
 } gimg_step;
 
 gimg_link gimg_add_temporary(gimg_plan *chain, int64_t items, gimg_dtype dtype) {
-    const gimg_link link = {GIMG_TEMPORARY, .at = chain->scratch_bytes};
-    chain->scratch_bytes += gimg_round_up(items * gimg_item_size(dtype), SCRATCH_ALIGNMENT);
-    return link;
+    return (gimg_link){GIMG_TEMPORARY,
+                       .at = gimg_reserve_scratch(chain, items * gimg_item_size(dtype))};
 }
 
 gimg_status gimg_add_step(gimg_plan *chain, const gimg_target *target,

@@ -13,7 +13,7 @@ typedef struct {
 static inline gimg_divider gimg_make_divider(int64_t divisor) {
     gimg_divider by = {divisor, 0, 0, divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0};
     by.reciprocal = (uint64_t)((((__uint128_t)1 << (63 + by.shift)) + divisor - 1) / divisor);
-    by.reciprocal32 = (uint32_t)((((__uint128_t)1 << (31 + by.shift)) + divisor - 1) / divisor);
+    by.reciprocal32 = (uint32_t)(((by.reciprocal - 1) >> 32) + 1);
     return by;
 }
 

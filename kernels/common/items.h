@@ -126,6 +126,11 @@ GIMG_INLINE int64_t gimg_sign_extend(uint64_t bits, int size) {
     return (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
+// The value of an item of an integer dtype.
+GIMG_INLINE __int128 gimg_decode_whole(uint64_t bits, gimg_dtype dtype) {
+    return gimg_is_signed(dtype) ? (__int128)gimg_sign_extend(bits, gimg_item_size(dtype)) : bits;
+}
+
 // The value of an item of a real dtype.
 GIMG_INLINE double gimg_decode(uint64_t bits, gimg_dtype dtype) {
     if (dtype == GIMG_FLOAT32)

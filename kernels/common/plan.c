@@ -18,3 +18,10 @@ void *gimg_new_table(gimg_plan *plan, size_t bytes) {
     plan->table_bytes = bytes;
     return plan->table = calloc(1, bytes ? bytes : 1);
 }
+
+size_t gimg_reserve_scratch(gimg_plan *plan, size_t bytes) {
+    enum { ALIGNMENT = 256 };
+    const size_t offset = plan->scratch_bytes;
+    plan->scratch_bytes += gimg_round_up((int64_t)bytes, ALIGNMENT);
+    return offset;
+}

@@ -6,6 +6,9 @@
 GIMG_EXTERN void *gimg_new_setup(gimg_plan *plan, size_t bytes);
 GIMG_EXTERN void *gimg_new_table(gimg_plan *plan, size_t bytes);
 
+// Adds an aligned part to the scratch, and returns its offset.
+GIMG_EXTERN size_t gimg_reserve_scratch(gimg_plan *plan, size_t bytes);
+
 // Whether to take an algorithm that is legal for the job. `pays` says whether the planner expects
 // it to be the fastest; a test that forces an algorithm overrules that.
 static inline bool gimg_takes(const gimg_target *target, const gimg_algorithm *algorithm,

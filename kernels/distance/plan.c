@@ -92,12 +92,6 @@ static int64_t count_bitmap_words(const distance_axis *axis) {
     return words * axis->lines;
 }
 
-static size_t reserve(gimg_plan *plan, int64_t bytes) {
-    const size_t offset = plan->scratch_bytes;
-    plan->scratch_bytes += gimg_round_up(bytes, 256);
-    return offset;
-}
-
 static gimg_status plan_passes(const gimg_distance_job *job, const gimg_target *target,
                                gimg_plan *plan) {
     distance_setup *setup = gimg_new_setup(plan, sizeof *setup);
@@ -119,12 +113,13 @@ static gimg_status plan_passes(const gimg_distance_job *job, const gimg_target *
         fits &= fit_tile(&setup->passes[number], value_size, target);
     plan->algorithm = &algorithms[!on_gpu ? CPU : fits ? TILES : LEVELS];
 
-    reserve(plan, count * setup->step_size);
+    gimg_reserve_scratch(plan, count * setup->step_size);
     // The bitmaps are done with before the first pass starts.
     setup->bitmaps = plan->scratch_bytes;
-    setup->values[0] = reserve(plan, passes > 2 && !job->has_distances ? count * value_size : 0);
-    setup->values[1] = reserve(plan, passes > 1 ? count * value_size : 0);
-    setup->choices = reserve(plan, count * 4 * (job->has_indices ? passes : !fits));
+    setup->values[0] =
+        gimg_reserve_scratch(plan, passes > 2 && !job->has_distances ? count * value_size : 0);
+    setup->values[1] = gimg_reserve_scratch(plan, passes > 1 ? count * value_size : 0);
+    setup->choices = gimg_reserve_scratch(plan, count * 4 * (job->has_indices ? passes : !fits));
     const int64_t bitmap_bytes = on_gpu ? 4 * count_bitmap_words(&setup->first) : 0;
     plan->scratch_bytes =
         gimg_max((int64_t)plan->scratch_bytes, (int64_t)setup->bitmaps + bitmap_bytes);

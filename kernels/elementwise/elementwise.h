@@ -26,9 +26,7 @@ GIMG_INLINE bool elementwise_is_long_integer(gimg_dtype dtype) {
 }
 
 GIMG_INLINE __int128 elementwise_whole(uint64_t bits, gimg_dtype dtype) {
-    if (gimg_is_signed(dtype))
-        return gimg_sign_extend(bits, gimg_item_size(dtype));
-    return dtype == GIMG_BOOL ? bits != 0 : bits;
+    return dtype == GIMG_BOOL ? bits != 0 : gimg_decode_whole(bits, dtype);
 }
 
 // The result for integer inputs, computed in an integer wide enough not to overflow.

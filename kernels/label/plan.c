@@ -69,12 +69,6 @@ static gimg_status plan_structure(const gimg_shape *shape, const gimg_taps *taps
 
 // The scratch -----------------------------------------------------------------------------------
 
-static size_t reserve(gimg_plan *plan, int64_t count, size_t size) {
-    const size_t offset = plan->scratch_bytes;
-    plan->scratch_bytes += gimg_round_up(count * (int64_t)size, 16);
-    return offset;
-}
-
 // Of a run's number.
 static size_t index_size(const gimg_target *target) {
     return target->device == GIMG_HOST ? sizeof(int64_t) : sizeof(uint32_t);
@@ -82,17 +76,18 @@ static size_t index_size(const gimg_target *target) {
 
 static label_tally_map reserve_tally(gimg_plan *plan, int64_t words, const gimg_target *target) {
     label_tally_map map;
-    map.bits = reserve(plan, words, sizeof(gimg_word));
-    map.before = reserve(plan, words, sizeof(uint16_t));
-    map.chunk_before = reserve(plan, gimg_ceil_div(words, LABEL_CHUNK), index_size(target));
+    map.bits = gimg_reserve_scratch(plan, words * sizeof(gimg_word));
+    map.before = gimg_reserve_scratch(plan, words * sizeof(uint16_t));
+    map.chunk_before =
+        gimg_reserve_scratch(plan, gimg_ceil_div(words, LABEL_CHUNK) * index_size(target));
     return map;
 }
 
 static void reserve_forest(label_setup *setup, const gimg_target *target, gimg_plan *plan) {
     setup->at.starts = reserve_tally(plan, setup->rows.words, target);
     setup->at.roots = reserve_tally(plan, gimg_ceil_div(setup->most_runs, GIMG_WORD_BITS), target);
-    setup->at.totals = reserve(plan, 2, index_size(target));
-    setup->at.parents = reserve(plan, setup->most_runs, index_size(target));
+    setup->at.totals = gimg_reserve_scratch(plan, 2 * index_size(target));
+    setup->at.parents = gimg_reserve_scratch(plan, setup->most_runs * index_size(target));
 }
 
 static gimg_status check_runs(const label_setup *setup, const gimg_target *target) {
@@ -108,7 +103,7 @@ static gimg_status plan_label(const void *any_job, const gimg_target *target, gi
     label_setup *setup = plan->setup;
     setup->region.dtype = job->dtype;
     setup->label_size = gimg_item_size(job->out_dtype);
-    setup->at.bits = reserve(plan, setup->rows.words, sizeof(gimg_word));
+    setup->at.bits = gimg_reserve_scratch(plan, setup->rows.words * sizeof(gimg_word));
     reserve_forest(setup, target, plan);
     plan->algorithm = &label_algorithms[target->device == GIMG_HOST ? ON_CPU : ON_GPU];
     return check_runs(setup, target);
@@ -135,13 +130,13 @@ static gimg_status plan_flood(const void *any_job, const gimg_target *target, gi
     label_setup *setup = plan->setup;
     describe_flood(job, setup);
     const int64_t words = setup->rows.words;
-    setup->at.bits = reserve(plan, words, sizeof(gimg_word));
-    setup->at.seeds = reserve(plan, words, sizeof(gimg_word));
+    setup->at.bits = gimg_reserve_scratch(plan, words * sizeof(gimg_word));
+    setup->at.seeds = gimg_reserve_scratch(plan, words * sizeof(gimg_word));
     const bool on_host = target->device == GIMG_HOST;
     plan->algorithm = &flood_algorithms[on_host ? QUEUE_ON_CPU : QUEUE_ON_GPU];
     if (!is_symmetric(plan->table, setup->chord_count) || target->forced == plan->algorithm) {
-        setup->at.queued = reserve(plan, words, sizeof(gimg_word));
-        setup->at.queues = reserve(plan, 2 * words, index_size(target));
+        setup->at.queued = gimg_reserve_scratch(plan, words * sizeof(gimg_word));
+        setup->at.queues = gimg_reserve_scratch(plan, 2 * words * index_size(target));
     } else {
         plan->algorithm = &flood_algorithms[on_host ? ON_CPU : ON_GPU];
         reserve_forest(setup, target, plan);

@@ -36,8 +36,7 @@ GIMG_INLINE bool linear_meets_border(const gimg_stencil *stencil, const gimg_pos
 GIMG_INLINE __int128 linear_load_whole(const void *array, int64_t index, gimg_dtype dtype) {
     if (dtype == GIMG_COMPLEX128)
         return ((const __int128 *)array)[index];
-    const uint64_t bits = gimg_load_bits(array, index, gimg_item_size(dtype));
-    return gimg_is_signed(dtype) ? (__int128)gimg_sign_extend(bits, gimg_item_size(dtype)) : bits;
+    return gimg_decode_whole(gimg_load_bits(array, index, gimg_item_size(dtype)), dtype);
 }
 
 GIMG_INLINE void linear_add_tap(const linear_general *setup, linear_precision precision,

@@ -28,7 +28,7 @@ static inline measure_labels measure_describe_labels(const gimg_shape *shape, gi
 GIMG_INLINE bool measure_is_positive(uint64_t label, gimg_dtype dtype) {
     if (!gimg_is_integer(dtype))
         return gimg_decode(label, dtype) > 0;
-    return gimg_is_signed(dtype) ? gimg_sign_extend(label, gimg_item_size(dtype)) > 0 : label != 0;
+    return gimg_decode_whole(label, dtype) > 0;
 }
 
 // Makes -0.0 the same as 0.0.
@@ -44,11 +44,9 @@ GIMG_INLINE bool measure_as_label(uint64_t item, gimg_dtype from, gimg_dtype to,
         *label = measure_unsign_zero(gimg_encode(number, to) & mask, to);
         return gimg_decode(*label, to) == number;
     }
-    const __int128 number =
-        gimg_is_signed(from) ? (__int128)gimg_sign_extend(item, gimg_item_size(from)) : item;
+    const __int128 number = gimg_decode_whole(item, from);
     *label = gimg_clip(number, to) & mask;
-    return number ==
-           (gimg_is_signed(to) ? (__int128)gimg_sign_extend(*label, gimg_item_size(to)) : *label);
+    return number == gimg_decode_whole(*label, to);
 }
 
 // A key that finds its slot taken goes in the next free one. No key equals `vacant`.

@@ -167,13 +167,14 @@ static gimg_status compute(const gimg_task *task, const gimg_plan *plan, const w
 
 static gimg_status run_block(const gimg_task *task, const gimg_block *block, char *workspace,
                              gimg_stream stream) {
-    const workspace_map map = map_workspace(task, block);
+    // With no workspace nothing is copied, and a small call is spared finding that out again.
+    const workspace_map map = workspace ? map_workspace(task, block) : (workspace_map){0};
     void *clean[GIMG_MAX_ARRAYS] = {0}, *transit = workspace ? workspace + map.transit : NULL;
     for (int index = 0; index < task->array_count; index++) {
         const gimg_box box = gimg_box_of(task, &block->part, index);
         if (!map.is_copied[index])
             clean[index] = gimg_slice(&task->arrays[index].layout, &box).data;
-        else if (workspace)
+        else
             clean[index] = workspace + map.copies[index];
         if (map.is_copied[index] && index < task->input_count)
             GIMG_TRY(copy_in(task, block, index, clean[index], transit, stream));
