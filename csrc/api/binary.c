@@ -90,6 +90,9 @@ static bool holds_centre(const filter_window *taps, int ndim) {
     return !flags || flags[centre];
 }
 
+// Python runs more iterations in rounds, to see when they stop changing anything.
+enum { LONGEST_ROUND = 1024 };
+
 static PyObject *iterate(gimg_binary_composition composition, int64_t iterations, bool border,
                          binary_arguments *given) {
     gimg_binary_job job = describe_job(composition, given);
@@ -102,12 +105,13 @@ static PyObject *iterate(gimg_binary_composition composition, int64_t iterations
                                               "change may otherwise reach every chunk");
     // With its centre, a structure changes each pixel once at most, and some pixel at each step.
     const bool settles = holds_centre(given->taps, job.shape.ndim);
-    const bool may_stop_short = !settles || iterations <= gimg_count(&job.shape);
-    if (iterations == 1 || (iterations > 1 && may_stop_short))
+    const bool floods =
+        settles && (iterations < 1 || iterations > gimg_max(gimg_count(&job.shape), 1));
+    if (!floods && iterations >= 1 && iterations <= LONGEST_ROUND)
         return run(&gimg_binary, &job, given);
-    if (settles && composition == GIMG_BINARY_EROSION)
+    if (floods && composition == GIMG_BINARY_EROSION)
         return run_flood(GIMG_FLOOD_FALSE, border, given);
-    if (settles && composition == GIMG_BINARY_DILATION)
+    if (floods && composition == GIMG_BINARY_DILATION)
         return run_flood(GIMG_FLOOD_TRUE, border, given);
     Py_RETURN_NOTIMPLEMENTED;
 }

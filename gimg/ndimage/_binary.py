@@ -11,6 +11,7 @@ _HALVES = {
     "binary_opening": ("binary_erosion", "binary_dilation"),
     "binary_closing": ("binary_dilation", "binary_erosion"),
 }
+_ROUND = 840  # iterations: few enough for one call, and a multiple of every short cycle
 
 
 def _iterate(
@@ -24,6 +25,17 @@ def _iterate(
         first, second = _HALVES[name]
         halfway = _iterate(first, input, structure, iterations, mask, None, *rest)
         return _iterate(second, halfway, structure, iterations, mask, output, *rest)
+
+    if iterations >= 1:
+        rounds, more = divmod(int(iterations) - 1, _ROUND)
+        previous = None
+        for _ in range(rounds):
+            input = _binary(name, input, structure, _ROUND, mask, None, *rest)
+            current = _read_to_host(input, "the result")
+            if previous is not None and np.array_equal(current, previous):
+                break
+            previous = current
+        return _binary(name, input, structure, more + 1, mask, output, *rest)
 
     # With no centre, pixels may change back and forth for ever. A cycle of any length comes back
     # to the result that was kept, as that is renewed ever more rarely.

@@ -29,8 +29,28 @@ def _unboxed(result: Any) -> Any:
     return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result
 
 
+def _exactly(index: Any, labels: Any) -> Any:
+    """Python's numbers, in the dtype that lets them equal a label."""
+    if type(index) is float and getattr(labels, "dtype", None) in (np.float16, np.float32):
+        return labels.dtype.type(index)
+    kinds = set(map(type, index)) if isinstance(index, list | tuple) else ()
+    if not kinds or not all(issubclass(kind, int | np.integer) for kind in kinds):
+        return index
+    # NumPy would round a mixture of signed and unsigned 64-bit numbers to floats.
+    numbers = [*map(int, index)]
+    if min(numbers) >= -(2**63) and max(numbers) < 2**63:
+        return np.array(numbers, np.int64)
+    if min(numbers) >= 0 and max(numbers) < 2**64:
+        return np.array(numbers, np.uint64)
+    raise ValueError(f"no dtype holds an index from {min(numbers)} to {max(numbers)}")
+
+
+def _measure(statistic: int, input: Any, labels: Any, index: Any, *edges: bytes) -> Any:
+    return _core._measure(statistic, input, labels, _exactly(index, labels), *edges)
+
+
 def _statistic(statistic: int, input: Any, labels: Any, index: Any) -> Any:
-    _, _, (result, *presence) = _core._measure(statistic, input, labels, index)
+    _, _, (result, *presence) = _measure(statistic, input, labels, index)
     if not all(presence):
         raise ValueError(_NOTHING_SELECTED)
     return _unboxed(result)
@@ -44,7 +64,7 @@ def _as_points(rows: Any, index_shape: tuple[int, ...]) -> Any:
 
 def _find_extrema(input: Any, labels: Any, index: Any, *which: int) -> list[Any]:
     """The minima, the maxima, and the positions of those of the two that `which` numbers."""
-    shape, index_shape, (*values, pixels) = _core._measure(_EXTREMA, input, labels, index)
+    shape, index_shape, (*values, pixels) = _measure(_EXTREMA, input, labels, index)
     if not index_shape and pixels[0, 0] < 0:
         raise ValueError(_NOTHING_SELECTED)
     results = [*map(_unboxed, values)]
@@ -186,18 +206,23 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     >>> gimg.ndimage.center_of_mass([[1, 0], [0, 3]])
     (0.75, 0.75)
     """
-    _, index_shape, (centers,) = _core._measure(_CENTER_OF_MASS, input, labels, index)
+    _, index_shape, (centers,) = _measure(_CENTER_OF_MASS, input, labels, index)
     return _as_points(centers, index_shape)
 
 
 def _make_edges(low: Any, high: Any, bins: Any) -> bytes:
     low, high = read_numbers(low, "min"), read_numbers(high, "max")
-    if as_integer(bins, "bins") < 1:
+    bins = as_integer(bins, "bins")
+    if bins < 1:
         raise ValueError(f"bins must be at least 1, not {bins}")
     if np.ndim(low) or np.ndim(high) or not 0 <= float(high) - float(low) < np.inf:
         raise ValueError(f"min and max must be finite numbers in that order, not {low} and {high}")
-    # Rounding in a narrow float could leave an edge past the last.
-    edges: Any = np.linspace(low, high, bins + 1).astype(float)
+    # Limits in float32 give SciPy's edges, unless those would be too coarse to tell bins apart.
+    with np.errstate(over="ignore", invalid="ignore"):
+        edges: Any = np.linspace(low, high, bins + 1).astype(float)
+        width = (float(high) - float(low)) / bins
+        if not np.all(abs(np.diff(edges) - width) <= width / 100):
+            edges = np.linspace(float(low), float(high), bins + 1)
     return bytes(edges.clip(edges[0], edges[-1]).tobytes())
 
 
@@ -219,7 +244,7 @@ def histogram(
     array([1, 2, 0, 1])
     """
     edges = _make_edges(min, max, bins)
-    _, index_shape, (counts, *presence) = _core._measure(_HISTOGRAM, input, labels, index, edges)
+    _, index_shape, (counts, *presence) = _measure(_HISTOGRAM, input, labels, index, edges)
     if not index_shape:
         return counts if all(presence) else None
     histograms = np.full(len(counts), None)

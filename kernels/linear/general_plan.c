@@ -15,7 +15,7 @@ double linear_general_nanoseconds(const linear_dense *dense) {
     double each = OUTPUT;
     for (int tap = 0; tap < dense->stencil.taps; tap++)
         each += is_used(dense, tap) * (TAP + (tap % dense->stencil.extent[GIMG_X] ? 0 : RUN));
-    return each * (double)dense->count;
+    return each * (double)dense->count * linear_real_size(&dense->arithmetic) / sizeof(float);
 }
 
 static gimg_status fill_table(const linear_dense *dense, const uint8_t *used, linear_general *setup,

@@ -85,6 +85,7 @@ typedef struct {
     linear_strides strides;
     linear_planned_line down, across;
     bool has_across;
+    int shared_bytes; // the target's
     int terms, summed_groups;
     double early_divisor; // on the CPU, of the sums down, before they are filtered across
     union {

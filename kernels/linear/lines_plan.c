@@ -9,7 +9,7 @@
 // the groups in a pass of their own, and takes the box of those.
 enum { LONGEST_PLAIN_BOX = 256 };
 // For a strip to be worth its idle threads.
-enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 96 };
+enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 32, NARROWEST_STRIP_DOWN = 64 };
 enum { NARROWEST_COLUMNS = 32 }; // for a warp to read whole cache lines
 enum { MOST_CPU_FUSED_TAPS = 129 };
 
@@ -54,9 +54,11 @@ static bool takes_strips(const linear_pass *pass, const gimg_target *target) {
         !may_stage(pass, target))
         return false;
     const linear_extents extents = LINEAR_EXTENTS(pass, true);
-    return takes_tiles(
-        LINEAR_STRIPS, linear_shape_strip(&extents).shared_bytes,
-        view->rows >= FEWEST_STRIP_ROWS && view->width * view->channels > NARROWEST_STRIP, target);
+    return takes_tiles(LINEAR_STRIPS, linear_shape_strip(&extents).shared_bytes,
+                       view->rows >= FEWEST_STRIP_ROWS &&
+                           view->width * view->channels >=
+                               (filters_across(pass) ? NARROWEST_STRIP : NARROWEST_STRIP_DOWN),
+                       target);
 }
 
 static bool takes_whole_rows(const linear_pass *pass, const gimg_target *target) {
@@ -131,7 +133,8 @@ static linear_planned_line place_line(const linear_pass *pass, const linear_line
     return planned;
 }
 
-static gimg_status plan_with(int algorithm, const linear_pass *pass, gimg_plan *plan) {
+static gimg_status plan_with(int algorithm, const linear_pass *pass, const gimg_target *target,
+                             gimg_plan *plan) {
     linear_lines *setup = gimg_new_setup(plan, sizeof *setup);
     if (!setup)
         return GIMG_NO_HOST_MEMORY;
@@ -148,6 +151,7 @@ static gimg_status plan_with(int algorithm, const linear_pass *pass, gimg_plan *
     setup->early_divisor = divides_early ? pass->down.divisor : 1;
     setup->arithmetic.divisor *= pass->across.divisor * (divides_early ? 1 : pass->down.divisor);
     setup->terms = pass->terms;
+    setup->shared_bytes = target->shared_bytes;
     setup->summed_groups = pass->summed_groups;
     setup->down = place_line(pass, &pass->down, weights, &placed);
     setup->across = place_line(pass, &pass->across, weights, &placed);
@@ -156,8 +160,7 @@ static gimg_status plan_with(int algorithm, const linear_pass *pass, gimg_plan *
 }
 
 static gimg_status plan_group_sums(const void *pass, const gimg_target *target, gimg_plan *plan) {
-    (void)target;
-    return plan_with(LINEAR_GROUP_SUMS, pass, plan);
+    return plan_with(LINEAR_GROUP_SUMS, pass, target, plan);
 }
 
 // The windows of a group of outputs all hold the same groups of inputs, but for their ends. The sum
@@ -215,6 +218,14 @@ static gimg_status plan_as_dense(const linear_pass *pass, const gimg_target *tar
     return status;
 }
 
+static int choose_on_gpu(const linear_pass *pass, const gimg_target *target) {
+    const bool may_take_rows = takes_whole_rows(pass, target);
+    // A strip filters its halo across too, and on a small frame that would be most of the work.
+    if (takes_strips(pass, target) && !(may_take_rows && pass->view.rows < pass->down.taps))
+        return LINEAR_STRIPS;
+    return may_take_rows ? LINEAR_WHOLE_ROWS : LINEAR_COLUMNS;
+}
+
 static gimg_status plan_pass(const void *any_pass, const gimg_target *target, gimg_plan *plan) {
     linear_pass pass = *(const linear_pass *)any_pass;
     if (!is_real(&pass))
@@ -224,11 +235,8 @@ static gimg_status plan_pass(const void *any_pass, const gimg_target *target, gi
     if (linear_takes_scratch(&pass.down, target) && !pass.summed_groups)
         return plan_long_box(&pass, target, plan);
     turn_if_better(&pass, target);
-    return plan_with(target->device == GIMG_HOST       ? LINEAR_CPU_LINES
-                     : takes_strips(&pass, target)     ? LINEAR_STRIPS
-                     : takes_whole_rows(&pass, target) ? LINEAR_WHOLE_ROWS
-                                                       : LINEAR_COLUMNS,
-                     &pass, plan);
+    return plan_with(target->device == GIMG_HOST ? LINEAR_CPU_LINES : choose_on_gpu(&pass, target),
+                     &pass, target, plan);
 }
 
 const gimg_operation linear_pass_operation = {.plan = plan_pass};

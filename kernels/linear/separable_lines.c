@@ -104,7 +104,9 @@ gimg_status linear_prepare_lines(linear_separable *lines) {
     for (const int *axis = job->axes; axis < job->axes + job->axis_count; axis++) {
         survey_axis(lines, *axis, &survey);
         keeps_fill &= !job->weights[*axis] || fabs(linear_line_sum(lines, *axis) - 1) < 0x1p-48;
-        if (!survey.are_whole || survey.gain < 0x1p53) // or the folded weights might be rounded
+        // Folded weights beyond 2^53 are rounded, and integers with whole weights must be exact.
+        if (!gimg_is_integer(given.dtype) || !job->weights[*axis] || !survey.are_whole ||
+            survey.gain < 0x1p53)
             GIMG_TRY(fold_long_line(lines, *axis));
         // Folding gives a mean weights of its own.
         survey.need_double |=

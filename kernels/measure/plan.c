@@ -34,7 +34,9 @@ static void choose_passes(const gimg_measure_job *job, measure_setup *setup) {
     };
     const bool is_exact = kinds[job->statistic][1] == MEASURE_SUMS && gimg_is_integer(job->dtype);
     const measure_kind *chosen = kinds[is_exact ? GIMG_WHOLE_SUM_OF : job->statistic];
-    setup->first_kind = chosen[0];
+    const bool has_whole_mean =
+        chosen[1] == MEASURE_DEVIATIONS && measure_has_whole_mean(job->dtype);
+    setup->first_kind = has_whole_mean ? MEASURE_WHOLE_SUMS : chosen[0];
     setup->last_kind = chosen[1];
     setup->passes = chosen[0] == MEASURE_DIGITS ? 8 * gimg_item_size(job->dtype) / DIGIT_BITS + 1
                     : chosen[0] == chosen[1]    ? 1

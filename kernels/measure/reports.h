@@ -27,21 +27,27 @@ GIMG_INLINE void measure_put_double(measure_group of, int output, int row, doubl
     measure_put(of, output, row, GIMG_FLOAT64, gimg_bits_of_double(value));
 }
 
+GIMG_INLINE __int128 measure_whole_sum(measure_word low, measure_word high, gimg_dtype dtype) {
+    return (gimg_is_signed(dtype) ? (__int128)(int64_t)high : high) * (1LL << 32) + low;
+}
+
+GIMG_INLINE double measure_round(__int128 whole) {
+    return (double)(int64_t)(whole >> 48) * 0x1p48 + (double)(int64_t)(whole & ((1LL << 48) - 1));
+}
+
 GIMG_INLINE void measure_report_sum(measure_group of) {
     const gimg_measure_job *job = &of.state->setup.job;
     double sum = measure_double_of(of, TALLY_SUM);
     if (of.state->kind == MEASURE_WHOLE_SUMS) {
-        const measure_word high = measure_word_of(of, WHOLE_HIGH);
         const bool is_signed = gimg_is_signed(job->dtype) || job->dtype == GIMG_BOOL;
-        const __int128 whole = (is_signed ? (__int128)(int64_t)high : high) * (1LL << 32) +
-                               measure_word_of(of, WHOLE_LOW);
+        const __int128 whole = measure_whole_sum(measure_word_of(of, WHOLE_LOW),
+                                                 measure_word_of(of, WHOLE_HIGH), job->dtype);
         if (job->statistic == GIMG_WHOLE_SUM_OF) {
             measure_put(of, 0, 0, GIMG_INT64,
                         gimg_clip(whole, is_signed ? GIMG_INT64 : GIMG_UINT64));
             return;
         }
-        sum =
-            (double)(int64_t)(whole >> 48) * 0x1p48 + (double)(int64_t)(whole & ((1LL << 48) - 1));
+        sum = measure_round(whole);
     }
     const double count = (double)measure_word_of(of, TALLY_COUNT);
     measure_put_double(of, 0, 0, job->statistic == GIMG_MEAN_OF ? sum / count : sum);
@@ -51,7 +57,8 @@ GIMG_INLINE void measure_report_sum(measure_group of) {
 GIMG_INLINE void measure_report_variance(measure_group of) {
     const double count = of.guide ? (double)of.guide[GUIDE_COUNT] : 0;
     const double error = measure_double_of(of, DEVIATION_SUM) / count;
-    double variance = measure_double_of(of, DEVIATION_SQUARES) / count - error * error;
+    double variance = measure_double_of(of, DEVIATION_SQUARES) / count;
+    variance -= isinf(variance) ? 0 : error * error;
     variance = variance < 0 ? 0 : variance;
     const bool is_root = of.state->setup.job.statistic == GIMG_DEVIATION_OF;
     measure_put_double(of, 0, 0, is_root ? sqrt(variance) : variance);
@@ -88,18 +95,25 @@ GIMG_INLINE void measure_report_extremes(measure_group of) {
     }
 }
 
+GIMG_INLINE double measure_midpoint(uint64_t first, uint64_t second, gimg_dtype dtype) {
+    if (gimg_is_integer(dtype))
+        return measure_round(gimg_decode_whole(first, dtype) + gimg_decode_whole(second, dtype)) /
+               2;
+    const double a = gimg_decode(first, dtype), b = gimg_decode(second, dtype);
+    return isinf(a + b) ? a / 2 + b / 2 : (a + b) / 2;
+}
+
 // The guide parts the lower of the two middle keys from any greater one.
 GIMG_INLINE void measure_report_median(measure_group of) {
     const gimg_keying *keying = &of.state->setup.keying;
     const gimg_dtype dtype = of.state->setup.job.dtype;
     double median = NAN;
     if (of.guide && of.guide[GUIDE_COUNT] && of.tally[NEXT_GREATEST] <= keying->infinity) {
-        median = gimg_decode(gimg_from_key(of.tally[NEXT_BELOW], keying->item_size, keying), dtype);
-        if (of.tally[NEXT_AT_MOST] <= of.guide[GUIDE_COUNT] / 2) {
-            const double upper =
-                gimg_decode(gimg_from_key(~of.tally[NEXT_ABOVE], keying->item_size, keying), dtype);
-            median = isinf(median + upper) ? median / 2 + upper / 2 : (median + upper) / 2;
-        }
+        const bool has_two = of.tally[NEXT_AT_MOST] <= of.guide[GUIDE_COUNT] / 2;
+        const measure_word lower = of.tally[NEXT_BELOW],
+                           upper = has_two ? ~of.tally[NEXT_ABOVE] : lower;
+        median = measure_midpoint(gimg_from_key(lower, keying->item_size, keying),
+                                  gimg_from_key(upper, keying->item_size, keying), dtype);
     }
     const gimg_dtype result = gimg_is_integer(dtype) ? GIMG_FLOAT64 : dtype;
     measure_put(of, 0, 0, result, gimg_encode(median, result));

@@ -63,6 +63,11 @@ GIMG_INLINE void measure_make_guide(const measure_state *state, int64_t slot) {
         guide[GUIDE_COUNT] = tally[TALLY_COUNT];
         guide[GUIDE_MEAN] = gimg_bits_of_double(gimg_double_from_bits(tally[TALLY_SUM]) /
                                                 (double)tally[TALLY_COUNT]);
+    } else if (state->kind == MEASURE_WHOLE_SUMS) {
+        guide[GUIDE_COUNT] = tally[TALLY_COUNT];
+        guide[GUIDE_MEAN] = (measure_word)(measure_whole_sum(tally[WHOLE_LOW], tally[WHOLE_HIGH],
+                                                             state->setup.job.dtype) /
+                                           gimg_max((int64_t)tally[TALLY_COUNT], 1));
     } else {
         guide[OF_MINIMUM] = tally[OF_MINIMUM];
         guide[OF_MAXIMUM] = tally[OF_MAXIMUM];

@@ -122,11 +122,24 @@ GIMG_INLINE void measure_add_whole_sums(measure_run run, measure_word *tally) {
     tally[WHOLE_HIGH] += high + (low >> 32);
 }
 
+// A double cannot hold these, so their guide is a whole number near the mean.
+GIMG_INLINE bool measure_has_whole_mean(gimg_dtype dtype) {
+    return dtype == GIMG_INT64 || dtype == GIMG_UINT64;
+}
+
+GIMG_INLINE double measure_deviation(measure_run run, int i, measure_word mean) {
+    if (!measure_has_whole_mean(run.dtype))
+        return measure_value(run, i) - gimg_double_from_bits(mean);
+    const uint64_t value = gimg_load_bits(run.state->values, run.start + i, sizeof value);
+    const bool is_above = run.dtype == GIMG_INT64 ? (int64_t)value > (int64_t)mean : value > mean;
+    return is_above ? (double)(value - mean) : -(double)(mean - value);
+}
+
 GIMG_INLINE void measure_add_deviations(measure_run run, measure_word *tally) {
-    const double mean = gimg_double_from_bits(run.guide[GUIDE_MEAN]);
+    const measure_word mean = run.guide[GUIDE_MEAN];
     double sum = 0, squares = 0;
     for (int i = 0; i < run.length; i++) {
-        const double deviation = measure_value(run, i) - mean;
+        const double deviation = measure_deviation(run, i, mean);
         sum += deviation;
         squares += deviation * deviation;
     }

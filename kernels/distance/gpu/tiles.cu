@@ -28,6 +28,13 @@ struct Place {
     int64_t item; // of its first pixel, in the arrays
 };
 
+// Quads that are still to be solved. They follow it in memory.
+struct List {
+    int count;
+
+    DEVICE_INLINE uint16_t *quads() const { return (uint16_t *)(this + 1); }
+};
+
 template <class M>
 struct Tile {
     using Value = typename M::Value;
@@ -55,20 +62,29 @@ struct Tile {
         choices_of(line)[x] = uint16_t(choice);
     }
 
+    DEVICE_INLINE bool is_in_rows() const { return pass.axis.by_inner.divisor == 1; }
+
+    // Of a tile of rows, whose quads are numbered in C order.
+    DEVICE_INLINE Place place_in_rows(int index) const {
+        const int quad = gimg_split32(&index, &pass.axis.by_quads);
+        return {index, quad, first_line * length + (index * length + QUAD * quad)};
+    }
+
     // Visits this thread's quads. Adjacent threads take those that are adjacent in the arrays:
-    // along a row, or across columns.
+    // along a row, or across columns. For rows, a list may name the quads.
     template <int UNROLLED, class Visit>
-    DEVICE_INLINE void for_each_quad(Visit visit) const {
-        const bool in_rows = pass.axis.by_inner.divisor == 1;
-        const int own_line = in_rows ? 0 : int(threadIdx.x) & ((1 << shift) - 1);
+    DEVICE_INLINE void for_each_quad(Visit visit, const List *list = nullptr) const {
+        const int own_line = is_in_rows() ? 0 : int(threadIdx.x) & ((1 << shift) - 1);
         const int64_t start = distance_line_start(&pass, first_line + own_line);
-        const int count = own_line >= lines ? 0 : in_rows ? lines * quads : quads << shift;
+        const int count = list               ? list->count
+                          : is_in_rows()     ? lines * quads
+                          : own_line < lines ? quads << shift
+                                             : 0;
 #pragma unroll UNROLLED
-        for (int index = int(threadIdx.x); index < count; index += int(blockDim.x)) {
-            int row = in_rows ? index : 0;
-            const int quad = in_rows ? gimg_split32(&row, &pass.axis.by_quads) : index >> shift;
-            visit(Place{own_line + row, quad, start + row * length + QUAD * quad * stride});
-        }
+        for (int index = int(threadIdx.x); index < count; index += int(blockDim.x))
+            visit(is_in_rows()
+                      ? place_in_rows(list ? list->quads()[index] : index)
+                      : Place{own_line, index >> shift, start + QUAD * (index >> shift) * stride});
     }
 
     template <class Item, class Convert>
@@ -96,7 +112,14 @@ struct Tile {
             });
     }
 
+    // It borrows the choices' memory.
+    DEVICE_INLINE List *list() const {
+        return reinterpret_cast<List *>(choices_of(0));
+    }
+
     DEVICE_INLINE void stage() const {
+        if (threadIdx.x == 0)
+            list()->count = 0;
         if (int(threadIdx.x) < lines)
             quads_of(int(threadIdx.x))[-1] =
                 quads_of(int(threadIdx.x))[quads] = {{M::far(), M::far(), M::far(), M::far()}};
@@ -149,6 +172,29 @@ struct Tile {
                 const Value cost = M::cost(offset + (is_before ? x - i : i - x), pass.axis.spacing);
                 best.item[x] = M::least(M::join(values.item[i], cost), best.item[x]);
             }
+    }
+
+    // Stores the quads that are all sites, and lists the others. A warp then has no lanes that only
+    // wait for the rest.
+    DEVICE_INLINE void sift() const {
+        const int lane = int(threadIdx.x % WARP);
+        for (int index = int(threadIdx.x); index - lane < lines * quads; index += int(blockDim.x)) {
+            bool is_open = index < lines * quads;
+            if (is_open) {
+                const Place at = place_in_rows(index);
+                const Quad<Value> values = quads_of(at.line)[at.quad];
+                is_open = max(max(values.item[0], values.item[1]),
+                              max(values.item[2], values.item[3])) > 0;
+                if (!is_open)
+                    store(at, {});
+            }
+            const unsigned open = __ballot_sync(ALL_LANES, is_open);
+            const int first =
+                __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(&list()->count, __popc(open)) : 0, 0);
+            if (is_open)
+                list()->quads()[first + __popc(open & ((1U << lane) - 1))] = uint16_t(index);
+        }
+        __syncthreads();
     }
 
     // False if it gave up.
@@ -209,8 +255,12 @@ __global__ void __launch_bounds__(MOST_THREADS, fitting_thread_blocks(2, MOST_TH
     tile.stage();
     __syncthreads();
     bool is_solved = !job.pass.choices;
+    const bool sifts = is_solved && tile.is_in_rows();
+    if (sifts)
+        tile.sift();
     tile.template for_each_quad<1>(
-        [&](Place at) { is_solved = is_solved && tile.search_outward(at); });
+        [&](Place at) { is_solved = is_solved && tile.search_outward(at); },
+        sifts ? tile.list() : nullptr);
     if (__syncthreads_and(is_solved))
         return;
     tile.halve();

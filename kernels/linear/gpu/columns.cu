@@ -14,6 +14,7 @@ struct Arguments {
     gimg_divider by_columns, by_stacks, by_groups; // of a stack, of a row and of a frame
     const void *in, *earlier, *summed, *table;
     void *out;
+    int plain_row_bytes; // 0 unless a PlainColumn can serve
 };
 
 template <class Real>
@@ -48,6 +49,20 @@ struct Column {
     }
     DEVICE_INLINE Values<Real> group(int start) const {
         return run(start);
+    }
+};
+
+// The same for items that need no conversion, and rows under 2^31 bytes apart. Its loop then has no
+// branch on the dtype.
+template <class Real>
+struct PlainColumn {
+    const void *top;
+    int row_bytes;
+
+    DEVICE_INLINE auto group(int start) const {
+        return [first = index_global_row(top, start, row_bytes), row_bytes = row_bytes](int i) {
+            return *static_cast<const Real *>(index_global_row(first, row_bytes, i));
+        };
     }
 };
 
@@ -137,7 +152,16 @@ __global__ void __launch_bounds__(THREADS, sizeof(Real) == 4 ? 2 : 1)
                         : 0);
     };
     // Groups are read whole, even beyond the last tap.
-    if (!args.table && __all_sync(ALL_LANES, column.holds(0, setup.down.taps + 2 * GROUP)))
+    const bool is_inside =
+        !args.table && __all_sync(ALL_LANES, column.holds(0, setup.down.taps + 2 * GROUP));
+    if (is_inside && args.plain_row_bytes != 0)
+        sum_with_weights(sums,
+                         PlainColumn<Real>{static_cast<const Real *>(args.in) +
+                                               (column.first_item + column.top * setup.strides.row),
+                                           args.plain_row_bytes},
+                         inline_weights<Real>(setup.weights) + setup.down.first_weight[0],
+                         setup.down.taps);
+    else if (is_inside)
         sum(column, inline_weights<Real>(setup.weights));
     else
         sum(FoldedColumn<Real>{column}, args.table ? static_cast<const Real *>(args.table)
@@ -175,10 +199,13 @@ gimg_status launch_stacks(void (*kernel)(Arguments), const linear_lines &setup, 
     const int64_t stacks = gimg_ceil_div(width, stack_width);
     const int64_t threads =
         gimg_round_up(setup.view.frames * groups, STACKED) * stacks * stack_width;
+    const int64_t row_bytes = setup.strides.row * linear_real_size(&setup.arithmetic);
+    const bool is_plain = !setup.down.is_box && row_bytes == int(row_bytes) &&
+                          setup.arithmetic.dtype == linear_dtype_of(setup.arithmetic.precision);
     return launch(kernel, {gimg_ceil_div(threads, THREADS), THREADS, 0}, buffers.stream,
                   Arguments{setup, gimg_make_divider(stack_width), gimg_make_divider(stacks),
                             gimg_make_divider(groups), buffers.in[0], buffers.in[1], buffers.in[2],
-                            buffers.table, buffers.out[0]});
+                            buffers.table, buffers.out[0], is_plain ? int(row_bytes) : 0});
 }
 
 } // namespace

@@ -66,8 +66,6 @@ DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const
         add_rows<LINEAR_WIDEST_BRICK, true>(sums, brick, pixels, pitch);
     else if (brick.width == LINEAR_USUAL_BRICK)
         add_rows<LINEAR_USUAL_BRICK, false>(sums, brick, pixels, pitch);
-    else if (brick.width == 7)
-        add_rows<7, false>(sums, brick, pixels, pitch);
     else if (brick.width == 5)
         add_rows<5, false>(sums, brick, pixels, pitch);
     else if (brick.width == 3)

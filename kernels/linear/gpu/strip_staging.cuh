@@ -93,7 +93,8 @@ class Staging {
 
     template <class Item, class Decode>
     static DEVICE_INLINE void stage_quads(Real *to, const Item *from, int count, Decode decode) {
-        constexpr int BATCH = 5; // loads in flight, which suffice for a line of 27 taps
+        // Loads in flight, which bring in a whole row for 91 taps, or for 27.
+        constexpr int BATCH = sizeof(Real) == 4 ? 7 : 5;
         to += 4 * member();
         from += 4 * member();
 #pragma unroll 1

@@ -139,14 +139,23 @@ auto choose_kernel(const linear_lines &setup) {
 }
 
 // Each band filters its halo across once more, so bands are tall, unless the GPU then lacks work.
-int choose_band(const linear_lines &setup, int64_t strips, int multiprocessors) {
-    constexpr int LOWEST = 4 * GROUP, ROWS_FOR_A_HALO_ROW = 16, BLOCKS_FOR_A_MULTIPROCESSOR = 3;
-    int64_t band = gimg_max(int64_t(setup.down.taps - 1) * ROWS_FOR_A_HALO_ROW, LOWEST);
-    while (band > GROUP && strips * gimg_ceil_div(setup.view.rows, band) <
-                               int64_t(BLOCKS_FOR_A_MULTIPROCESSOR) * multiprocessors)
+int choose_band(const Arguments &args, int64_t strips, int multiprocessors) {
+    constexpr int LOWEST = 4 * GROUP, ROWS_FOR_A_HALO_ROW = 10, FEW_WAVES = 3;
+    constexpr int LEAST_BLOCKS = 3, MOST_BLOCKS = 8, RESERVED_BYTES = 1024; // on a multiprocessor
+    const int64_t rows = args.setup.view.rows;
+    int64_t band = gimg_max(int64_t(args.setup.down.taps - 1) * ROWS_FOR_A_HALO_ROW, LOWEST);
+    while (band > GROUP &&
+           strips * gimg_ceil_div(rows, band) < int64_t(LEAST_BLOCKS) * multiprocessors)
         band /= 2;
-
-    return int(gimg_round_up(gimg_even_part(setup.view.rows, band), GROUP));
+    // A *wave* is the thread blocks that run at once. With few waves, the last should be full too.
+    int64_t bands = gimg_ceil_div(rows, band);
+    const int64_t wave = multiprocessors * gimg_min((args.setup.shared_bytes + RESERVED_BYTES) /
+                                                        (args.strip.shared_bytes + RESERVED_BYTES),
+                                                    MOST_BLOCKS),
+                  waves = (strips * bands + wave / 2) / wave;
+    if (waves > 0 && waves < FEW_WAVES)
+        bands = gimg_max(waves * wave / strips, 1);
+    return int(gimg_round_up(gimg_ceil_div(rows, bands), GROUP));
 }
 
 } // namespace
@@ -158,7 +167,7 @@ gimg_status linear_in_strips(const void *any_setup, const gimg_buffers *buffers)
     args.strip = linear_shape_strip(&extents);
     args.by_strips = gimg_make_divider(gimg_ceil_div(setup.view.width, args.strip.pixels));
     const int64_t strip_count = setup.view.frames * args.by_strips.divisor;
-    args.band = choose_band(setup, strip_count, buffers->multiprocessors);
+    args.band = choose_band(args, strip_count, buffers->multiprocessors);
     args.by_bands = gimg_make_divider(gimg_ceil_div(setup.view.rows, args.band));
     args.item_size = gimg_item_size(setup.arithmetic.dtype);
     args.has_dense_rows = setup.strides.pixel == setup.view.channels &&

@@ -28,8 +28,8 @@ struct Arguments {
     int step_count;
     Step steps[2 * LINEAR_MOST_TERMS];
     gimg_divider by_tiles, by_channels, by_width,
-        by_height; // the first of a frame, the others of a tile
-    bool is_dense;
+        by_height;       // the first of a frame, the others of a tile
+    int64_t item_stride; // or 0 if the input's items are not evenly spaced
     const void *in, *earlier;
     void *out;
 };
@@ -71,7 +71,7 @@ DEVICE_INLINE void stage(const Arguments &args, int64_t frame, int64_t top, int 
     const linear_lines &setup = args.setup;
     const linear_strides &strides = setup.strides;
     const bool is_run =
-        args.is_dense &&
+        args.item_stride != 0 &&
         (!args.tile.is_band || (top >= 0 && top + args.by_height.divisor <= setup.view.height));
     const int64_t start = frame * strides.frame + top * strides.row;
 #pragma unroll 1
@@ -80,11 +80,11 @@ DEVICE_INLINE void stage(const Arguments &args, int64_t frame, int64_t top, int 
         unsigned outside = 0;
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            sources[i] = start + min(first + i * THREADS, count - 1);
+            sources[i] = start + min(first + i * THREADS, count - 1) * args.item_stride;
         if (!is_run) {
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
-                int rest = int(sources[i] - start);
+                int rest = min(first + i * THREADS, count - 1);
                 const int channel = gimg_split32(&rest, &args.by_channels),
                           pixel = gimg_split32(&rest, &args.by_width);
                 const int64_t row = gimg_fold(top + gimg_split32(&rest, &args.by_height),
@@ -240,6 +240,19 @@ void list_steps(Arguments &args) {
     }
 }
 
+int64_t even_spacing(const linear_view &view, const linear_strides &strides) {
+    const int64_t sizes[] = {view.channels, view.width, view.height, view.frames},
+                  steps[] = {strides.channel, strides.pixel, strides.row, strides.frame};
+    int64_t spacing = 1, items = 1;
+    for (int axis = 0; axis < 4; items *= sizes[axis++]) {
+        if (items == 1 && sizes[axis] > 1)
+            spacing = steps[axis];
+        if (sizes[axis] > 1 && steps[axis] != spacing * items)
+            return 0;
+    }
+    return spacing;
+}
+
 } // namespace
 
 gimg_status linear_in_whole_rows(const void *any_setup, const gimg_buffers *buffers) {
@@ -252,8 +265,7 @@ gimg_status linear_in_whole_rows(const void *any_setup, const gimg_buffers *buff
     args.by_width = gimg_make_divider(setup.view.width);
     args.by_height = gimg_make_divider(tile.rows + (tile.is_band ? setup.down.taps - 1 : 0));
     list_steps(args);
-    const linear_strides dense = linear_dense_strides(&setup.view);
-    args.is_dense = memcmp(&dense, &setup.strides, sizeof dense) == 0;
+    args.item_stride = even_spacing(setup.view, setup.strides);
     args.in = buffers->in[0];
     args.earlier = buffers->in[1];
     args.out = buffers->out[0];
