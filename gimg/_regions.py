@@ -3,12 +3,7 @@
 from typing import Any
 
 from gimg import _core
-
-
-def _rows(table: Any) -> list[Any]:
-    if isinstance(table, _core.DeviceArray):
-        return [_core._copy_row(table, row) for row in range(table.shape[0])]
-    return [table[row] for row in range(table.shape[0])]
+from gimg._tables import rows_of
 
 
 def regions(labels: Any, intensity: Any = None) -> dict[str, Any]:
@@ -29,11 +24,11 @@ def regions(labels: Any, intensity: Any = None) -> dict[str, Any]:
     (array([2, 7]), array([1, 3]), array([5., 3.]))
     """
     wholes, reals, present, *extremes = _core._regions(labels, intensity)
-    (area, *box), sums = _rows(wholes), _rows(reals)
+    (area, *box), sums = rows_of(wholes), rows_of(reals)
     table = {"label": present, "area": area}
     table |= {f"bbox-{number}": column for number, column in enumerate(box)}
     table |= {f"centroid-{axis}": sums[axis] for axis in range(len(box) // 2)}
     if extremes:
         names = "intensity_sum", "intensity_mean", "intensity_min", "intensity_max"
-        table |= zip(names, sums[-2:] + _rows(extremes[0]), strict=True)
+        table |= zip(names, sums[-2:] + rows_of(extremes[0]), strict=True)
     return table

@@ -111,6 +111,22 @@ def find_objects() -> Workload:
     return Workload(given.labels, run, check, {"CuPy": in_cupy})
 
 
+def value_indices() -> Workload:
+    """CuPy's reads the image once for each value, so it is no peer."""
+    given = regions()
+
+    def check(result: Any) -> None:
+        np.testing.assert_array_equal(list(result), given.index.get())
+        np.testing.assert_array_equal([len(y) for y, _ in result.values()], given.areas)
+        labels = given.labels.get()
+        points = np.argwhere(labels)[np.argsort(labels[labels > 0], kind="stable")]
+        for parts, expected in zip(zip(*result.values(), strict=True), points.T, strict=True):
+            np.testing.assert_array_equal(cupy.concatenate(parts).get(), expected)
+
+    run = partial(gimg.ndimage.value_indices, given.labels, ignore_value=0)
+    return Workload(given.labels, run, check, {})
+
+
 def table() -> Workload:
     given = regions()
 
@@ -139,6 +155,7 @@ ROWS: Rows = {
         for name in ("sum_labels", "variance", "maximum", "median")
     },
     "labels find_objects": find_objects,
+    "labels value_indices": value_indices,
     "labels regions": table,
     "distance_transform_edt 2d": lambda: distances(blobs(IMAGE)),
     "distance_transform_edt 2d sparse": lambda: distances(noise(IMAGE, "float32") > 1e-6),

@@ -8,7 +8,7 @@
 
 #define API_FUNCTION_TABLES(each)                                                                  \
     each(affine_transformation) each(array) each(binary) each(device) each(distance_kernel)        \
-        each(distance_transform) each(dtype) each(inf_convolution) each(inspection)                \
+        each(distance_transform) each(dtype) each(grouping) each(inf_convolution) each(inspection) \
             each(interpolation) each(label) each(linear) each(measurement) each(morphology)        \
                 each(pad) each(rank_filter) each(region) each(spline_filter) each(tomo)
 #define API_DECLARE_TABLE(name) extern PyMethodDef name##_functions[];

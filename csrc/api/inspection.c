@@ -5,6 +5,7 @@
 #include "jobs/binary.h"
 #include "jobs/distance.h"
 #include "jobs/elementwise.h"
+#include "jobs/grouping.h"
 #include "jobs/label.h"
 #include "jobs/linear.h"
 #include "jobs/measure.h"
@@ -20,7 +21,9 @@ static const gimg_operation *const operations[] = {
     &gimg_median,   &gimg_minplus,  &gimg_morphology, &gimg_elementwise,
     &gimg_pad,      &gimg_resample, &gimg_prefilter,  &gimg_projector,
     &gimg_dense,    &gimg_binary,   &gimg_label,      &gimg_flood,
-    &gimg_distance, &gimg_measure,  &gimg_census,     NULL};
+    &gimg_distance, &gimg_measure,  &gimg_census,     &gimg_grouping,
+    NULL,
+};
 
 #define FOR_EACH_ALGORITHM(each)                                                                   \
     for (const gimg_operation *const *operation = operations; *operation; operation++)             \

@@ -168,15 +168,19 @@ static PyObject *find_objects(PyObject *module, PyObject *args) {
 // A gimg.DeviceArray cannot be indexed, so its rows are copied.
 static PyObject *copy_row(PyObject *module, PyObject *args) {
     PyObject *object, *result = NULL;
-    long long row;
+    long long row, start, stop;
     view table = {0};
     gimg_layout *layout = &table.layout;
-    if (PyArg_ParseTuple(args, "O!L:_copy_row", core.device_array, &object, &row) &&
+    if (PyArg_ParseTuple(args, "O!LLL:_copy_row", core.device_array, &object, &row, &start,
+                         &stop) &&
         view_open(&table, object, "table") &&
         ((layout->shape.ndim == 2 && row >= 0 && row < layout->shape.size[0]) ||
-         fail(PyExc_IndexError, "the table has no row %lld", row))) {
-        const gimg_shape shape = {1, {layout->shape.size[1]}};
-        char *data = shape.size[0] ? (char *)layout->data + row * layout->strides[0] : NULL;
+         fail(PyExc_IndexError, "the table has no row %lld", row)) &&
+        ((start >= 0 && start <= stop && stop <= layout->shape.size[1]) ||
+         fail(PyExc_IndexError, "the table has no columns from %lld to %lld", start, stop))) {
+        const gimg_shape shape = {1, {stop - start}};
+        const int64_t offset = row * layout->strides[0] + start * layout->strides[1];
+        char *data = start < stop ? (char *)layout->data + offset : NULL;
         *layout = gimg_dense_layout(data, layout->dtype, &shape);
         gimg_elementwise_job copy = {GIMG_COPY, {layout->dtype}, layout->dtype, shape.size[0]};
         result = run_call(&(call){&gimg_elementwise, &copy, .in[0].array = &table,
@@ -190,6 +194,7 @@ PyMethodDef region_functions[] = {
     {"_regions", regions, METH_VARARGS,
      "With labels, and an intensity or None. Returns the outputs in jobs/measure.h."},
     {"_find_objects", find_objects, METH_VARARGS, "With labels, and the greatest to list or 0."},
-    {"_copy_row", copy_row, METH_VARARGS, "With a DeviceArray of two axes, and a row's number."},
+    {"_copy_row", copy_row, METH_VARARGS,
+     "With a DeviceArray of two axes, a row's number, and the columns at which to start and stop."},
     {NULL},
 };

@@ -1,4 +1,4 @@
-"""gimg.regions, find_objects and value_indices, against SciPy and scikit-image."""
+"""gimg.regions and find_objects, against SciPy and scikit-image."""
 
 import numpy as np
 import pytest
@@ -76,16 +76,6 @@ def test_the_table_is_scikit_images(rng):
         np.testing.assert_allclose(table[name], column, err_msg=name)
 
 
-@pytest.mark.parametrize("shape", [(0, 2), (1,), (40,), (9, 14), (3, 4, 5)], ids=str)
-@pytest.mark.parametrize("ignored", [None, 0, 1000])
-def test_value_indices(backend, rng, shape, ignored):
-    values = rng.integers(-2, 3, shape, "int8")
-    result = gimg.ndimage.value_indices(backend.put(values), ignore_value=ignored)
-    assert list(result) == [value for value in np.unique(values) if value != ignored]
-    for value, indices in result.items():
-        assert_equal(indices, np.nonzero(values == value))
-
-
 def test_bad_arguments():
     with pytest.raises(TypeError, match="labels must hold integers"):
         gimg.regions(np.ones(3))
@@ -95,5 +85,3 @@ def test_bad_arguments():
         gimg.ndimage.find_objects([1], 2.5)
     with pytest.raises(MemoryError, match="no list can hold"):
         gimg.ndimage.find_objects([2**62])
-    with pytest.raises(ValueError, match="integer array"):
-        gimg.ndimage.value_indices(np.ones(3))

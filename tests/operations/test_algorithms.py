@@ -85,6 +85,17 @@ def measuring(name, shape, *arguments):
     return shape, "uint8", apply(gimg.ndimage), apply(ndimage)
 
 
+def grouping(ignored):
+    """With every pixel ignored, the call ends once it has the span."""
+
+    def apply(module):
+        return lambda image: np.array(
+            [*module.value_indices(0 * image, ignore_value=ignored).values()]
+        )
+
+    return (20, 70), "uint8", apply(gimg.ndimage), apply(ndimage)
+
+
 def project(height):
     return (
         (height, 9),
@@ -134,6 +145,7 @@ CASES = [
     measuring("distance_transform_edt", (2, 40_000), None, False, True),
     measuring("distance_transform_cdt", (20, 70), "taxicab", False, True),
     measuring("maximum", (20, 70)),
+    *map(grouping, [None, 0]),
     ((1, 9), "float32", lambda row: gimg.tomo.backproject(row, 0), lambda row: row.repeat(9, 0)),
 ]
 

@@ -30,6 +30,7 @@ CALLS = FLOODS | {
     "histogram": lambda image: ndimage.histogram(image, 0, 4, 4, image, [1, 2]),
     "regions": lambda image: gimg.regions(image, image),
     "boxes": ndimage.find_objects,
+    "indices": ndimage.value_indices,
 }
 
 
@@ -168,6 +169,14 @@ def test_measurements_of_over_2_to_the_31_pixels(far_corners):
     assert (table["area"].tolist(), table["bbox-0"].tolist()) == (areas, [0, rows - 1])
 
 
+def test_indices_among_over_2_to_the_31_pixels(far_corners):
+    rows, width = far_corners.shape
+    np.testing.assert_equal(
+        on_host(ndimage.value_indices(far_corners, ignore_value=1)),
+        {0: [[0], [0]], 2: [[rows - 1] * 2, [width - 2, width - 1]]},
+    )
+
+
 def test_distances_of_over_2_to_the_31_pixels(far_corners):
     rows, width = far_corners.shape
     result = ndimage.distance_transform_edt(far_corners)
@@ -190,4 +199,5 @@ def test_results_are_of_the_inputs_library(rng, library):
     for name, call in CALLS.items():
         np.testing.assert_equal(on_host(call(placed)), on_host(call(labels)), name)
     results = [*gimg.regions(placed, placed).values(), ndimage.mean(placed)]
+    results += ndimage.value_indices(placed)[1]
     assert {type(each) for each in results} == {type(placed)}
