@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gimg
-from gimg import _core
+from gimg import _core, ndimage
 
 from calls import KERNEL, each_call, median, minplus, on_cpu
 from stand_in import current_device, log_of, needs_stand_in, setting, steps_of, variable
@@ -81,14 +81,40 @@ def test_the_current_stream_is_that_of_the_arrays_device(cupy):
     assert set(log_of(lambda: median(image))) == {"launch on 71 of device 1"}
 
 
-@each_call
-def test_a_call_is_captured(cupy, call):
-    image = cupy.ndarray((9, 12), "float32")
+def assert_captured(cupy, call):
     with capture():
-        steps = steps_of(lambda: call(image))
+        steps = steps_of(call)
     assert "launch on 70" in steps
     assert all(step.endswith("on 70") for step in steps)
     assert not cupy.scratch
+
+
+@each_call
+def test_a_call_is_captured(cupy, call):
+    image = cupy.ndarray((9, 12), "float32")
+    assert_captured(cupy, lambda: call(image))
+
+
+@pytest.mark.parametrize("function", [ndimage.distance_transform_edt, ndimage.binary_opening])
+def test_a_call_on_a_mask_is_captured(cupy, function):
+    mask = cupy.ndarray((9, 12), "bool")
+    assert_captured(cupy, lambda: function(mask))
+
+
+def test_sums_with_a_device_index_are_captured(cupy):
+    image, labels = cupy.ndarray((9, 12), "float32"), cupy.ndarray((9, 12), "int32")
+    index = cupy.ndarray((5,), "int32")
+    assert_captured(cupy, lambda: ndimage.sum_labels(image, labels, index))
+
+
+@pytest.mark.parametrize("function", [ndimage.label, ndimage.value_indices])
+def test_a_call_that_reads_a_count_is_refused(cupy, function):
+    image = cupy.ndarray((9, 12), "uint8")
+    with (
+        capture(),
+        pytest.raises(gimg.CudaError, match="cannot be captured in a CUDA graph: it must wait"),
+    ):
+        function(image)
 
 
 @pytest.mark.parametrize("bars_default", [False, True])
