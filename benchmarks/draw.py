@@ -78,7 +78,9 @@ def morphology(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
 
 def interpolation(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     count = len(data.axes)
-    has_short_lines = len(data.shape) in (2, 3) and max(data.shape) < 2**15  # or CuPy's spline fails
+    has_short_lines = (
+        len(data.shape) in (2, 3) and max(data.shape) < 2**15
+    )  # or CuPy's spline fails
     order = pick(rng, 0, 1, 1, 1, 3 if has_short_lines else 1)
     options = {"order": order, "mode": pick(rng, "constant", "constant", "nearest", "reflect")}
     degrees = round(rng.uniform(-40, 40), 1)

@@ -106,7 +106,7 @@ static PyObject *iterate(gimg_binary_composition composition, int64_t iterations
     // With its centre, a structure changes each pixel once at most, and some pixel at each step.
     const bool settles = holds_centre(given->taps, job.shape.ndim);
     const bool floods =
-        settles && (iterations < 1 || iterations > gimg_max(gimg_count(&job.shape), 1));
+        settles && iterations != 1 && (iterations < 1 || iterations > gimg_count(&job.shape));
     if (!floods && iterations >= 1 && iterations <= LONGEST_ROUND)
         return run(&gimg_binary, &job, given);
     if (floods && composition == GIMG_BINARY_EROSION)

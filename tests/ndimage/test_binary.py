@@ -185,9 +185,19 @@ def test_a_mask_is_cut_into_blocks_too(rng):
     assert_equal(actual, ndimage.binary_closing(image, iterations=3, mask=mask))
 
 
-def test_ctrl_c_ends_many_iterations():
+def test_many_iterations_stop_once_they_change_nothing(backend):
+    dilate, seed = gimg.ndimage.binary_dilation, np.arange(2000) == 0
+    for iterations in 1024, 1025, 1680, 1681:
+        assert_equal(backend.run(dilate, seed, None, iterations), np.arange(2000) <= iterations)
+    for iterations in 10**15, 10**15 + 1:
+        result = backend.run(dilate, np.array([False, True]), [1, 0, 1], iterations)
+        assert result.tolist() == [iterations % 2 == 1, iterations % 2 == 0]
+
+
+def test_ctrl_c_ends_many_iterations(rng):
+    image, structure = np.eye(8000, dtype=bool), rng.random((61, 61)) < 0.5
     with gimg.options(device="cpu"), interrupted():
-        gimg.ndimage.binary_dilation([0, 1], [1, 0, 1], 10**15)
+        gimg.ndimage.binary_dilation(image, structure, 1000)
 
 
 @pytest.mark.parametrize(

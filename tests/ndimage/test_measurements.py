@@ -1,6 +1,7 @@
 """Statistics of labels, against NumPy on each label's pixels, and against SciPy."""
 
 import math
+import statistics
 import warnings
 
 import numpy as np
@@ -11,13 +12,20 @@ import gimg
 
 from support import EMULATED, REALS, assert_equal, misaligned, noise, odd_bytes
 
+
+def median_of(values):
+    if values.dtype.kind == "f":
+        return np.median(values.astype(float))
+    return float(statistics.median(values.tolist()))  # NumPy would round each integer first
+
+
 # The answer for a region's values, and for an absent label.
 STATISTICS = {
     "sum_labels": (lambda values: np.sum(values, dtype=float), 0),
     "mean": (lambda values: np.mean(values, dtype=float), np.nan),
     "variance": (lambda values: np.var(values.astype(float)), np.nan),
     "standard_deviation": (lambda values: np.std(values.astype(float)), np.nan),
-    "median": (lambda values: np.median(values.astype(float)), np.nan),
+    "median": (median_of, np.nan),
     "minimum": (np.min, 0),
     "maximum": (np.max, 0),
 }
@@ -118,6 +126,13 @@ def test_an_index_matches_by_value_whatever_its_dtype(backend):
     assert call(backend, "sum", ones, large, index).tolist() == [[1], [0]]
 
 
+def test_python_numbers_as_an_index_lose_no_digits(backend):
+    labels, values = np.uint64([2**63 + 1, 2**63, 5]), np.array([1.0, 2.0, 4.0])
+    assert call(backend, "sum", values, labels, [2**63 + 1, 5]).tolist() == [1, 4]
+    assert call(backend, "sum", values, labels, [labels[0], np.int8(5)]).tolist() == [1, 4]
+    assert call(backend, "sum", values, np.float32([0.1, 0.1, 2]), 0.1) == 3
+
+
 @pytest.mark.parametrize("count", [1, 3, 4000])
 def test_one_huge_label_or_many_small_ones(backend, rng, count):
     shape = (130, 136) if EMULATED else (700, 1000)
@@ -157,6 +172,18 @@ def test_a_variance_keeps_its_digits_under_an_offset(backend, rng):
     np.testing.assert_allclose(
         call(backend, "variance", small + 1e14, labels, [1, 2]), expected, 1e-12
     )
+
+
+@pytest.mark.parametrize("offset", [np.int64(-(2**63)), np.int64(-3), np.uint64(2**64 - 9)])
+def test_integers_beyond_a_double_keep_their_digits(backend, rng, offset):
+    small, labels = rng.integers(0, 8, 3000), patches(rng, (3000,), 2)
+    result = call(backend, "variance", small.astype(offset.dtype) + offset, labels, [1, 2])
+    np.testing.assert_allclose(result, ndimage.variance(small, labels, [1, 2]), 1e-12)
+    assert call(backend, "median", np.array([-(2**62), 2**62 + 1]), None, None) == 0.5
+
+
+def test_a_variance_beyond_float64_is_infinite(backend):
+    assert call(backend, "variance", np.array([1e308, 1e308, -1e308]), None, None) == np.inf
 
 
 def test_sums_on_the_cpu_repeat_on_any_number_of_threads(rng):
@@ -205,6 +232,14 @@ def test_histograms_are_scipys(backend, rng, low, high, bins):
     np.testing.assert_equal(list(result), list(expected))
 
 
+def test_narrow_limits_give_bins_of_equal_width():
+    image = np.arange(255 * 16) / 16 + 1 / 32
+    counts = gimg.ndimage.histogram(image, np.uint8(0), np.uint8(255), np.uint8(255))
+    assert counts.tolist() == [16] * 255
+    counts = gimg.ndimage.histogram(image, np.float16(0), np.float16(255), image.size)
+    assert counts.tolist() == [1] * image.size
+
+
 def test_results_have_the_right_unit():
     units = pytest.importorskip("astropy.units")
     image = [1.0, 3.0] * units.m
@@ -230,6 +265,7 @@ def test_stored_arrays_are_read_whole(rng):
         ("mean", (np.ones(3), np.ones(4)), ValueError, "labels must have shape"),
         ("mean", (np.ones(3, complex),), TypeError, "input"),
         ("mean", (np.ones(3), np.ones(3), "one"), TypeError, "index"),
+        ("mean", (np.ones(3), np.ones(3), [-1, 2**63]), ValueError, "no dtype holds an index"),
         ("histogram", (np.ones(3), 0, 1, 0), ValueError, "bins"),
         ("histogram", (np.ones(3), 0, 1, 2.5), TypeError, "bins"),
         ("histogram", (np.ones(3), 1, 0, 4), ValueError, "min and max"),

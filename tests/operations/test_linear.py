@@ -109,6 +109,19 @@ def test_lines_far_longer_than_their_axis(backend, rng, mode, size):
     compare(backend, "gaussian_laplace", image, 12, mode=mode)
 
 
+def test_a_huge_box_costs_no_more_than_its_array(backend, rng):
+    image = rng.random((6, 7, 8))
+    result = backend.run(gimg.ndimage.uniform_filter, image, 168 * 10**4, mode="wrap")
+    np.testing.assert_allclose(result, image.mean(), 1e-13)
+
+
+@pytest.mark.parametrize("shape", [(9000,), (700, 10), (40, 6, 8), (40, 6, 7)])
+@pytest.mark.parametrize("step", [2, -1])
+def test_whole_rows_of_spaced_items(backend, rng, shape, step):
+    backend.take("linear/whole_rows")
+    compare(backend, "gaussian_filter", noise(rng, shape, "float32")[..., ::step], 1.5)
+
+
 @pytest.mark.parametrize("algorithm", ["dense_unrolled", "dense_in_pieces", "general"])
 @pytest.mark.parametrize(
     "extent", [(2, 2), (3, 3), (4, 5), (5, 5), (7, 7), (7, 2), (3, 3, 3), (2, 5, 4), (5, 5, 5)]
