@@ -39,11 +39,11 @@ static bool check_count(int64_t count, const char *name, number_rules rules) {
 
 static PyObject *download(PyObject *object, const char *name, number_rules rules) {
     view array = {0};
-    const bool fits =
-        !rules.most_bits || (view_open_numbers(&array, object, name) &&
-                             check_count(gimg_count(&array.layout.shape), name, rules));
+    const bool fits = view_open_numbers(&array, object, name) &&
+                      check_count(gimg_count(&array.layout.shape), name, rules);
+    PyArrayObject *read = fits ? copy_to_host(&array) : NULL;
     view_close(&array);
-    return fits ? (PyObject *)read_to_host(object, name) : NULL;
+    return (PyObject *)read;
 }
 
 // The object with nothing on a device, and no mask or unit. Lists stay lists.

@@ -132,14 +132,16 @@ PyObject *run_call(const call *request) {
                                in->unit ? in->unit : Py_None);
 }
 
-static PyObject *download(PyObject *object, const char *name) {
+PyArrayObject *copy_to_host(const view *in) {
+    return (PyArrayObject *)run_making(
+        &(call){.in[0].array = in,
+                .out[0] = {.dtype = in->layout.dtype, .shape = &in->layout.shape}},
+        true);
+}
+
+static PyArrayObject *download(PyObject *object, const char *name) {
     view in = {0};
-    PyObject *result = NULL;
-    if (view_open_numbers(&in, object, name))
-        result =
-            run_making(&(call){.in[0].array = &in,
-                               .out[0] = {.dtype = in.layout.dtype, .shape = &in.layout.shape}},
-                       true);
+    PyArrayObject *result = view_open_numbers(&in, object, name) ? copy_to_host(&in) : NULL;
     view_close(&in);
     return result;
 }
@@ -147,7 +149,7 @@ static PyObject *download(PyObject *object, const char *name) {
 PyArrayObject *read_to_host(PyObject *object, const char *name) {
     const int is_on_device = is_device_array(object, name);
     if (is_on_device)
-        return is_on_device < 0 ? NULL : (PyArrayObject *)download(object, name);
+        return is_on_device < 0 ? NULL : download(object, name);
     PyObject *bare = unwrap(object, name, "", NULL);
     PyArrayObject *array = bare ? as_host_array(bare, name) : NULL;
     Py_XDECREF(bare);

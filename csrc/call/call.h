@@ -32,3 +32,5 @@ PyObject *run_call(const call *request);
 // A NumPy array with the values of a host or device object, which are pure numbers. Reading the
 // device waits for it.
 PyArrayObject *read_to_host(PyObject *object, const char *name);
+// The same for a device array that is open already.
+PyArrayObject *copy_to_host(const view *in);

@@ -223,9 +223,15 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
 }
 
 // Polls, because a signal cannot interrupt cudaStreamSynchronize. It pauses between queries, as
-// each takes a lock that other workers need.
+// each takes a lock that other workers need. The first come at once, so that a short wait ends
+// promptly.
 static gimg_status poll_until_idle(gimg_stream stream) {
-    enum { EAGER_QUERIES = 100, PAUSE_NANOSECONDS = 10000, NAP_NANOSECONDS = 50000 };
+    enum {
+        PROMPT_QUERIES = 64,
+        EAGER_QUERIES = 256,
+        PAUSE_NANOSECONDS = 10000,
+        NAP_NANOSECONDS = 50000
+    };
     for (int64_t queries = 0;; queries++) {
         GIMG_TRY(gimg_checkpoint());
         cudaError_t state = cudaStreamQuery(stream);
@@ -233,7 +239,7 @@ static gimg_status poll_until_idle(gimg_stream stream) {
             return state;
         if (queries >= EAGER_QUERIES)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        else
+        else if (queries >= PROMPT_QUERIES)
             for (const int64_t until = gimg_clock() + PAUSE_NANOSECONDS; gimg_clock() < until;)
                 sched_yield();
     }
