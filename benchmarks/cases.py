@@ -28,6 +28,8 @@ LAYOUTS: dict[str, Callable[[Shape, str], Any]] = {
 
 _DERIVATIVES = {"sobel", "laplace", "gaussian_laplace", "gaussian_gradient_magnitude"}
 _LINEAR = {"gaussian_filter", "uniform_filter", "convolve", *_DERIVATIVES}
+_IN_FLOAT64 = {"sum_labels", "mean", "variance", "distance_transform_edt"}
+_LABEL_RUN = 37  # pixels
 
 
 def disc(radius: int, ndim: int = 2) -> np.ndarray:
@@ -91,11 +93,14 @@ class Case:
             return self._prepare_label(image)
         if self.function == "map_coordinates":
             arguments["coordinates"] = _smooth_field(self.shape)
+        if "index" in arguments:
+            runs = cupy.arange(image.size, dtype="int32").reshape(self.shape) // _LABEL_RUN
+            arguments["labels"] = runs % (len(arguments["index"]) + 1)
         modules = (gimg, cupy) if self.function == "pad" else (gimg.ndimage, cupy_ndimage)
         ours, theirs = (partial(getattr(module, self.function), **arguments) for module in modules)
 
         def expected() -> Any:
-            if "order" not in arguments and self.function not in _LINEAR:
+            if not {"order", "index"} & arguments.keys() and self.function not in _LINEAR:
                 return theirs(image)
             # CuPy's coordinates are only as exact as the image's dtype. Even in float64, a zoom's
             # last one may round to beyond the end.
@@ -119,6 +124,7 @@ class Case:
     def check(self, result: Any, expected: Any) -> None:
         """A few interpolated outputs may differ, where a coordinate lies halfway or at an end."""
         dtype = "int32" if self.function == "label" else self.dtype
+        dtype = "float64" if self.function in _IN_FLOAT64 else dtype
         if self.function in _DERIVATIVES:
             dtype = {"uint8": "int16", "uint16": "int32"}.get(dtype, dtype)
         if (result.shape, result.dtype) != (expected.shape, dtype):
@@ -130,6 +136,8 @@ class Case:
                 expected = expected.clip(0, np.iinfo(result.dtype).max)
         elif self.function in _LINEAR:
             tolerance = 1e-5 if result.dtype.kind == "f" else 0.6
+        elif self.function in _IN_FLOAT64:
+            tolerance = 1e-6 * float(expected.max())
         share = float((~(abs(result.astype(float) - expected) <= tolerance)).mean())
         if share > most_wrong:
             raise AssertionError(f"{self} differs from CuPy in {share:.3%} of its items")

@@ -134,6 +134,14 @@ def masks(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     return name, {"structure": structure, "iterations": pick(rng, 1, 1, 3), "brute_force": True}
 
 
+def measuring(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
+    # CuPy's distances take two or three axes, and pad them to one length.
+    if len(data.shape) in (2, 3) and max(data.shape) < 3 * min(data.shape) and rng.random() < 0.6:
+        return "distance_transform_edt", {}
+    name = pick(rng, "sum_labels", "mean", "variance", "maximum")
+    return name, {"index": np.arange(1, pick(rng, 3, 30, 300) + 1)}
+
+
 def padding(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     widths = tuple((width, width) for width in _spread(data, pick(rng, 1, 2, 7, 32), 0))
     return "pad", {"pad_width": widths, "mode": pick(rng, "constant", "edge", "reflect")}
@@ -142,6 +150,7 @@ def padding(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
 FAMILIES: list[Callable[[Rng, Data], tuple[str, dict[str, Any]]]] = [
     *[rank_filter, morphology, linear, interpolation] * 3,
     *[masks] * 2,
+    measuring,
     padding,
 ]
 
@@ -152,5 +161,5 @@ def draw_cases(seed: int, count: int) -> Iterator[Case]:
         data = draw_data(rng)
         function, arguments = pick(rng, *FAMILIES)(rng, data)
         dtype = pick(rng, "float32", "float32", "float32", "uint8", "uint16", "float64")
-        dtype = "bool" if function == "label" or function.startswith("binary") else dtype
+        dtype = "bool" if function.startswith(("label", "binary", "distance")) else dtype
         yield Case(function, data.shape, dtype, arguments, pick(rng, *["C"] * 6, *LAYOUTS))

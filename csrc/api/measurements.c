@@ -14,6 +14,16 @@ static bool open_numbers(view *array, PyObject *object, const char *name) {
     return view_open_numbers(array, object, name) && require_real(array->layout.dtype, name);
 }
 
+// As in NumPy, one of Python's floats takes the precision of the floats that it is compared with.
+static bool open_index(view *array, PyObject *index, gimg_dtype label_dtype) {
+    if (!PyFloat_CheckExact(index) || dtype_kind(label_dtype) != 'f')
+        return open_numbers(array, index, "index");
+    PyObject *typed = PyArray_FromAny(index, dtype_to_numpy(label_dtype), 0, 0, 0, NULL);
+    const bool opened = typed && open_numbers(array, typed, "index");
+    Py_XDECREF(typed); // the view keeps it
+    return opened;
+}
+
 // As in SciPy, an index without labels is ignored.
 static bool open_arrays(measurement *arrays, PyObject *input, PyObject *labels, PyObject *index) {
     if (!view_open_whole(&arrays->input, input, "input"))
@@ -21,7 +31,7 @@ static bool open_arrays(measurement *arrays, PyObject *input, PyObject *labels, 
     return !is_given(labels) ||
            (open_numbers(&arrays->labels, labels, "labels") &&
             view_broadcast(&arrays->input, &arrays->labels) &&
-            (!is_given(index) || open_numbers(&arrays->index, index, "index")));
+            (!is_given(index) || open_index(&arrays->index, index, arrays->labels.layout.dtype)));
 }
 
 static gimg_measure_job describe_job(const measurement *arrays, gimg_statistic statistic) {

@@ -29,10 +29,8 @@ def _unboxed(result: Any) -> Any:
     return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result
 
 
-def _exactly(index: Any, labels: Any) -> Any:
-    """Python's numbers, in the dtype that lets them equal a label."""
-    if type(index) is float and getattr(labels, "dtype", None) in (np.float16, np.float32):
-        return labels.dtype.type(index)
+def _exactly(index: Any) -> Any:
+    """A list of integers, as an array that holds all their digits."""
     kinds = set(map(type, index)) if isinstance(index, list | tuple) else ()
     if not kinds or not all(issubclass(kind, int | np.integer) for kind in kinds):
         return index
@@ -46,7 +44,7 @@ def _exactly(index: Any, labels: Any) -> Any:
 
 
 def _measure(statistic: int, input: Any, labels: Any, index: Any, *edges: bytes) -> Any:
-    return _core._measure(statistic, input, labels, _exactly(index, labels), *edges)
+    return _core._measure(statistic, input, labels, _exactly(index), *edges)
 
 
 def _statistic(statistic: int, input: Any, labels: Any, index: Any) -> Any:

@@ -87,7 +87,7 @@ typedef struct {
     bool has_across;
     int shared_bytes; // the target's
     int terms, summed_groups;
-    double early_divisor; // on the CPU, of the sums down, before they are filtered across
+    double early_divisor; // of the sums down, where those are then filtered across
     union {
         float floats[LINEAR_INLINE_BYTES / sizeof(float)];
         double doubles[LINEAR_INLINE_BYTES / sizeof(double)];

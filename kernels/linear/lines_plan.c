@@ -147,7 +147,8 @@ static gimg_status plan_with(int algorithm, const linear_pass *pass, const gimg_
     setup->view = pass->view;
     setup->strides = pass->strides;
     setup->has_across = filters_across(pass);
-    const bool divides_early = algorithm == LINEAR_CPU_LINES && filters_across(pass);
+    const bool divides_early =
+        (algorithm == LINEAR_CPU_LINES || algorithm == LINEAR_WHOLE_ROWS) && filters_across(pass);
     setup->early_divisor = divides_early ? pass->down.divisor : 1;
     setup->arithmetic.divisor *= pass->across.divisor * (divides_early ? 1 : pass->down.divisor);
     setup->terms = pass->terms;

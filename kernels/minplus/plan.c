@@ -149,7 +149,7 @@ static bool plan_small_box(const gimg_minplus_job *job, double cost, const gimg_
     return cost > TAPS_PER_BYTE * gimg_item_size(job->dtype) &&
            setup->add.method != MINPLUS_ADD_ITERATED &&
            minplus_plan_box(job, target, setup->flat) == 1 &&
-           setup->flat->method == MINPLUS_FLAT_MARCHING;
+           (setup->flat->method == MINPLUS_FLAT_MARCHING || setup->flat->cost < cost);
 }
 
 static bool forces_flat(const gimg_target *target) {

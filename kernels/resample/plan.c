@@ -256,7 +256,9 @@ static bool suits_low_order(const resample_setup *setup, const gimg_shape *store
 }
 
 // For fewer outputs of a low order, planning tiles takes longer than they could save.
-enum { FEWEST_TILED = 1 << 18 };
+enum { FEWEST_TILED = 1 << 20 };
+// Where nearest pixels have up to this many channels, low_order copies them faster than tiles do.
+enum { MOST_COPIED_CHANNELS = 4 };
 
 static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
                        resample_setup *setup) {
@@ -273,9 +275,13 @@ static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
         is_live[axis] |= !any && axis == setup->sampled.ndim - 1;
         any |= is_live[axis];
     }
-    return setup->sampled.ndim > 0 && setup->sampled.axes[setup->sampled.ndim - 1].stride == 1 &&
-           gimg_takes(target, &algorithms[TILES],
-                      !setup->is_low_order || setup->outputs >= FEWEST_TILED) &&
+    const int last = setup->sampled.ndim - 1;
+    if (last < 0 || setup->sampled.axes[last].stride != 1)
+        return false;
+    const bool copies_pixels = setup->sampled.interpolation == GIMG_NEAREST && !is_live[last] &&
+                               setup->sampled.axes[last].size <= MOST_COPIED_CHANNELS;
+    return gimg_takes(target, &algorithms[TILES],
+                      !setup->is_low_order || (setup->outputs >= FEWEST_TILED && !copies_pixels)) &&
            resample_plan_tiles(setup, is_live,
                                setup->matrix_is_inline ? setup->matrix : job->matrices,
                                job->matrix_count, target);

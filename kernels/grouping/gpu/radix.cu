@@ -124,9 +124,16 @@ struct StartsOfValues {
     }
 };
 
+// It also clears the lists' unused ends, which may be copied to the host.
 __global__ void unravel(ARGUMENTS grouping_state state) {
-    if (item_index() < state.setup.kept)
-        grouping_unravel(&state, item_index());
+    const int64_t column = item_index();
+    if (column >= state.setup.kept)
+        return;
+    grouping_unravel(&state, column);
+    if (column >= *state.value_count) {
+        gimg_store_bits(state.values, column, state.setup.pixels.keying.item_size, 0);
+        state.starts[column] = 0;
+    }
 }
 
 } // namespace

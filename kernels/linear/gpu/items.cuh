@@ -96,21 +96,25 @@ DEVICE_INLINE bool are_surely_finite(const Real (&values)[COUNT], Real factor) {
     return fabs(probe) < INFINITY;
 }
 
+template <class Real, int COUNT>
+DEVICE_INLINE void divide_sums(Real (&sums)[COUNT], Real divisor) {
+    const Real reciprocal = 1 / divisor;
+    if (are_surely_finite(sums, Real(1))) {
+#pragma unroll
+        for (Real &sum : sums)
+            sum = divide(sum, divisor, reciprocal);
+    } else {
+#pragma unroll
+        for (Real &sum : sums)
+            sum = fabs(sum) < INFINITY ? divide(sum, divisor, reciprocal) : sum;
+    }
+}
+
 // Applies the divisor and the headroom.
 template <class Real, int COUNT>
 DEVICE_INLINE void finish_sums(const linear_arithmetic &arithmetic, Real (&sums)[COUNT]) {
-    if (arithmetic.divisor != 1) {
-        const Real divisor = Real(arithmetic.divisor), reciprocal = 1 / divisor;
-        if (are_surely_finite(sums, Real(1))) {
-#pragma unroll
-            for (Real &sum : sums)
-                sum = divide(sum, divisor, reciprocal);
-        } else {
-#pragma unroll
-            for (Real &sum : sums)
-                sum = fabs(sum) < INFINITY ? divide(sum, divisor, reciprocal) : sum;
-        }
-    }
+    if (arithmetic.divisor != 1)
+        divide_sums(sums, Real(arithmetic.divisor));
     if (arithmetic.headroom > 1) {
         const Real headroom = Real(arithmetic.headroom);
         if (are_surely_finite(sums, headroom)) {

@@ -19,7 +19,7 @@ struct Step {
     int size, outputs, first_entry, entries; // of its map. With none, no tap meets a border
     int tasks;                               // a task is a group of outputs
     gimg_divider by_inner, by_outer;
-    double fill;
+    double fill, divisor;
 };
 
 struct Arguments {
@@ -126,6 +126,8 @@ DEVICE_INLINE void filter(const Arguments &args, const Step &step, const int *ma
                             step.entries ? maps + step.first_entry : nullptr,
                             outer * step.size * inner + within, start, inner, Real(step.fill)},
                  step.line, step.term, inline_weights<Real>(args.setup.weights));
+        if (step.divisor != 1)
+            divide_sums(sums, Real(step.divisor));
 
         const int count = task < step.tasks ? step.outputs - start : 0,
                   first = (outer * step.outputs + start) * inner + within;
@@ -195,6 +197,7 @@ __global__ void __launch_bounds__(THREADS,
 Step make_step(const linear_planned_line &line, int outer, int size, int outputs, int inner) {
     Step step = {};
     step.line = line;
+    step.divisor = 1;
     step.size = size;
     step.outputs = outputs;
     step.tasks = outer * int(gimg_ceil_div(outputs, GROUP)) * inner;
@@ -203,14 +206,14 @@ Step make_step(const linear_planned_line &line, int outer, int size, int outputs
     return step;
 }
 
-// What a row of the fill becomes once it is filtered across.
+// What a column of the fill becomes once it is filtered down.
 double filtered_fill(const linear_lines &setup, int term) {
-    const linear_planned_line &line = setup.across;
+    const linear_planned_line &line = setup.down;
     double sum = line.is_box ? line.taps * line.box_weight : 0;
     for (int tap = 0; !line.is_box && tap < line.taps; tap++)
         sum += gimg_load(&setup.weights, line.first_weight[term] + tap,
                          linear_dtype_of(setup.arithmetic.precision));
-    return setup.arithmetic.fill[0] * sum;
+    return setup.arithmetic.fill[0] * sum / setup.early_divisor;
 }
 
 void list_steps(Arguments &args) {
@@ -218,25 +221,24 @@ void list_steps(Arguments &args) {
     const linear_rows_tile &tile = args.tile;
     const int width = int(setup.view.width), channels = int(setup.view.channels),
               height = int(args.by_height.divisor);
-    Step across = make_step(setup.across, tile.frames * height, width, width, channels);
-    across.to = 1;
-    across.entries = tile.across_map;
-    across.fill = setup.arithmetic.fill[0];
     Step down = make_step(setup.down, tile.frames, height, tile.rows, width * channels);
-    down.from = setup.has_across;
-    down.to = !setup.has_across ? 1
-              : setup.terms > 1 ? 2
-                                : 0; // a second term needs the staged items
-    down.first_entry = tile.across_map;
+    down.to = 1;
     down.entries = tile.down_map;
+    down.fill = setup.arithmetic.fill[0];
+    down.divisor = setup.early_divisor;
+    Step across = make_step(setup.across, tile.frames * tile.rows, width, width, channels);
+    across.from = 1;
+    across.to = setup.terms > 1 ? 2 : 0; // a second term needs the staged items
+    across.first_entry = tile.down_map;
+    across.entries = tile.across_map;
     args.step_count = 0;
     for (int term = 0; term < setup.terms; term++) {
         across.term = down.term = term;
-        down.joins = term > 0;
-        down.fill = setup.has_across ? filtered_fill(setup, term) : across.fill;
+        across.fill = filtered_fill(setup, term);
+        args.steps[args.step_count++] = down;
         if (setup.has_across)
             args.steps[args.step_count++] = across;
-        args.steps[args.step_count++] = down;
+        args.steps[args.step_count - 1].joins = term > 0;
     }
 }
 

@@ -43,13 +43,9 @@ DEVICE_INLINE Real mix_with_care(Real first, Real second, Real fraction) {
                : fmax(1 - fraction, Real(SAMPLING_NEGLIGIBLE)) * first + fraction * second;
 }
 
-// Its arguments are values, as reading a kernel's own through a pointer is slow.
-static __device__ __attribute__((noinline)) double
-fold_out_of_line(gimg_border border, bool wraps_beyond, double at, double size) {
-    sampling_array array;
-    array.border = border;
-    array.wraps_beyond = wraps_beyond;
-    return sampling_fold(&array, at, size);
+static __device__ __attribute__((noinline)) double fold_out_of_line(const sampling_array *array,
+                                                                    double at, double size) {
+    return sampling_fold(array, at, size);
 }
 
 // What one output reads. The first LIVE of its TRACKS have two taps, and the others one.
@@ -133,7 +129,7 @@ struct Cell {
             return {};
         }
         if (lattice.repeats && (at < 0 || at > size - 1))
-            at = fold_out_of_line(array.border, array.wraps_beyond, at, size);
+            at = fold_out_of_line(&array, at, size);
         const double whole = floor(is_live ? at : at + 0.5);
         const auto place = [&](int index) {
             const unsigned moved = index + steps.to_held;
