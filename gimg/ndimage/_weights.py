@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermeval
 from numpy.typing import ArrayLike, NDArray
 
 from gimg._core import _separable_filter
@@ -40,7 +41,7 @@ def _sample_gaussian(sigma: float, order: int, radius: int) -> Weights:
     bell = np.exp(-0.5 * distances**2)
     # A Gaussian's derivative is itself times a Hermite polynomial. Reversing it for a correlation
     # cancels the polynomial's sign.
-    factor = np.polynomial.hermite_e.hermeval(distances, [0] * order + [1]) / sigma**order
+    factor = hermeval(distances, [0] * order + [1]) / sigma**order
     return frozen(factor * (bell / bell.sum()))
 
 

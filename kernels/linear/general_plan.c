@@ -11,11 +11,14 @@ static bool is_used(const linear_dense *dense, int tap) {
 }
 
 double linear_general_nanoseconds(const linear_dense *dense) {
-    static const double OUTPUT = 0.002, RUN = 0.0006, TAP = 0.0005;
+    static const double OUTPUT = 0.025, RUN = 0.008, TAP = 0.001;
     double each = OUTPUT;
-    for (int tap = 0; tap < dense->stencil.taps; tap++)
-        each += is_used(dense, tap) * (TAP + (tap % dense->stencil.extent[GIMG_X] ? 0 : RUN));
-    return each * (double)dense->count * linear_real_size(&dense->arithmetic) / sizeof(float);
+    for (int tap = 0; tap < dense->stencil.taps; tap++) {
+        const bool starts_run =
+            tap % dense->stencil.extent[GIMG_X] == 0 || !is_used(dense, tap - 1);
+        each += is_used(dense, tap) * (TAP + starts_run * RUN);
+    }
+    return each * (double)dense->count;
 }
 
 static gimg_status fill_table(const linear_dense *dense, const uint8_t *used, linear_general *setup,

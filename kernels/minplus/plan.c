@@ -10,6 +10,7 @@
 
 // A window of up to this many taps is usually faster as one add pass than as flat passes.
 enum { MOST_TAPS_OF_A_SMALL_BOX = 27 };
+enum { LONG_LINE = 256 }; // from which flat_doubling costs no more than its estimate
 // The cost in taps above which a small box is faster as one flat pass after all. On a GPU, it is
 // the number of taps that take as long as moving one byte through memory.
 static const double CPU_SMALL_BOX_COST = 9, TAPS_PER_BYTE = 7;
@@ -149,7 +150,8 @@ static bool plan_small_box(const gimg_minplus_job *job, double cost, const gimg_
     return cost > TAPS_PER_BYTE * gimg_item_size(job->dtype) &&
            setup->add.method != MINPLUS_ADD_ITERATED &&
            minplus_plan_box(job, target, setup->flat) == 1 &&
-           (setup->flat->method == MINPLUS_FLAT_MARCHING || setup->flat->cost < cost);
+           (setup->flat->method == MINPLUS_FLAT_MARCHING ||
+            (setup->flat->line.size >= LONG_LINE && setup->flat->cost < cost));
 }
 
 static bool forces_flat(const gimg_target *target) {

@@ -256,7 +256,7 @@ static bool suits_low_order(const resample_setup *setup, const gimg_shape *store
 }
 
 // For fewer outputs of a low order, planning tiles takes longer than they could save.
-enum { FEWEST_TILED = 1 << 20 };
+enum { FEWEST_TILED = 1 << 18 };
 // Where nearest pixels have up to this many channels, low_order copies them faster than tiles do.
 enum { MOST_COPIED_CHANNELS = 4 };
 

@@ -138,7 +138,7 @@ CASES = [
     *map(conversion, ["int16", "float32"]),
     quarter_turn(5),
     quarter_turn(5, "complex64"),
-    quarter_turn(1024),
+    quarter_turn(512),
     *map(spline_filter, [(5, 5), (40,), (20, 20), (20, 9)]),
     *map(project, [3, 20]),
     measuring("distance_transform_edt", (20, 70)),
