@@ -133,23 +133,20 @@ PyObject *run_call(const call *request) {
 }
 
 PyArrayObject *copy_to_host(const view *in) {
-    return (PyArrayObject *)run_making(
-        &(call){.in[0].array = in,
-                .out[0] = {.dtype = in->layout.dtype, .shape = &in->layout.shape}},
-        true);
-}
-
-static PyArrayObject *download(PyObject *object, const char *name) {
-    view in = {0};
-    PyArrayObject *result = view_open_numbers(&in, object, name) ? copy_to_host(&in) : NULL;
-    view_close(&in);
-    return result;
+    const call copy = {.in[0].array = in,
+                       .out[0] = {.dtype = in->layout.dtype, .shape = &in->layout.shape}};
+    return (PyArrayObject *)run_making(&copy, true);
 }
 
 PyArrayObject *read_to_host(PyObject *object, const char *name) {
     const int is_on_device = is_device_array(object, name);
-    if (is_on_device)
-        return is_on_device < 0 ? NULL : download(object, name);
+    if (is_on_device) {
+        view in = {0};
+        const bool is_open = is_on_device > 0 && view_open_numbers(&in, object, name);
+        PyArrayObject *read = is_open ? copy_to_host(&in) : NULL;
+        view_close(&in);
+        return read;
+    }
     PyObject *bare = unwrap(object, name, "", NULL);
     PyArrayObject *array = bare ? as_host_array(bare, name) : NULL;
     Py_XDECREF(bare);

@@ -99,7 +99,8 @@ struct Share {
 // `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
 template <class Real, int LIVE, int TRACKS, int VARYING>
 DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Share share) {
-    constexpr int SIZE = LIVE == 0 || TRACKS == 1 ? 4 : TRACKS < 3 ? 2 : 1;
+    // Of a batch: as many outputs as the registers hold.
+    constexpr int SIZE = TRACKS == 1 ? 4 : (TRACKS == 2 ? 2 : 1) * (LIVE == 0 ? 2 : 1);
     constexpr bool IS_STRAIGHT = VARYING < TRACKS;
     const resample_setup &setup = args.rows.work.setup;
     const int team = 1 << args.team_bits, channels = args.rows.channels,
