@@ -128,9 +128,9 @@ def distance_transform_bf(
 ) -> Any:
     """The distance from each pixel to the nearest zero, in any of three metrics.
 
-    The results are those of a search by brute force, but take no longer than the other transforms.
-    If there is no zero, the distance is the dtype's greatest value. Of equally near zeros, the
-    indices name the last in C order.
+    The results are those of a search by brute force. But only chessboard indices take a search,
+    over one face of a cube. If there is no zero, the distance is infinite, or 2**32 - 1 in uint32.
+    Of equally near zeros, the indices name the last in C order.
 
     >>> gimg.ndimage.distance_transform_bf([[0, 1], [1, 1]], "chessboard")
     array([[0, 1],
