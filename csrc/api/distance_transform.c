@@ -1,6 +1,7 @@
 // gimg._core._distance_transform, behind gimg.ndimage's three distance transforms.
 #include "api/api.h"
 #include "arguments/numbers.h"
+#include "arrays/whole_arrays.h"
 #include "base/dtypes.h"
 #include "base/shapes.h"
 #include "call/call.h"
@@ -57,7 +58,7 @@ static bool check_lengths(const gimg_distance_job *job, Py_ssize_t structure_byt
 
 // Only zeros matter, so bools are read as they are, whatever byte stands for True.
 static bool open_mask(view *in, PyObject *input) {
-    if (!view_open_numbers(in, input, "input") || !require_real(in->layout.dtype, "input"))
+    if (!view_open_reals(in, input, "input"))
         return false;
     if (gimg_dtype_size(in->layout.dtype) == 1)
         in->layout.dtype = GIMG_UINT8;

@@ -10,16 +10,12 @@ typedef struct {
     view input, labels, index;
 } measurement;
 
-static bool open_numbers(view *array, PyObject *object, const char *name) {
-    return view_open_numbers(array, object, name) && require_real(array->layout.dtype, name);
-}
-
 // As in NumPy, one of Python's floats takes the precision of the floats that it is compared with.
 static bool open_index(view *array, PyObject *index, gimg_dtype label_dtype) {
     if (!PyFloat_CheckExact(index) || dtype_kind(label_dtype) != 'f')
-        return open_numbers(array, index, "index");
+        return view_open_reals(array, index, "index");
     PyObject *typed = PyArray_FromAny(index, dtype_to_numpy(label_dtype), 0, 0, 0, NULL);
-    const bool opened = typed && open_numbers(array, typed, "index");
+    const bool opened = typed && view_open_reals(array, typed, "index");
     Py_XDECREF(typed); // the view keeps it
     return opened;
 }
@@ -29,7 +25,7 @@ static bool open_arrays(measurement *arrays, PyObject *input, PyObject *labels, 
     if (!view_open_whole(&arrays->input, input, "input"))
         return false;
     return !is_given(labels) ||
-           (open_numbers(&arrays->labels, labels, "labels") &&
+           (view_open_reals(&arrays->labels, labels, "labels") &&
             view_broadcast(&arrays->input, &arrays->labels) &&
             (!is_given(index) || open_index(&arrays->index, index, arrays->labels.layout.dtype)));
 }

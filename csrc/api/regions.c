@@ -105,8 +105,7 @@ static PyObject *regions(PyObject *module, PyObject *args) {
     if (PyArg_ParseTuple(args, "OO:_regions", &labels, &intensity) &&
         open_labels(&found.labels, labels, "labels") &&
         (!is_given(intensity) ||
-         (view_open_numbers(&found.intensity, intensity, "intensity") &&
-          require_real(found.intensity.layout.dtype, "intensity") &&
+         (view_open_reals(&found.intensity, intensity, "intensity") &&
           require_shape(&found.intensity.layout.shape, "intensity", &found.labels.layout.shape))))
         tables = tabulate(&found, false);
     close_survey(&found);

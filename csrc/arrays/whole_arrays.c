@@ -3,15 +3,17 @@
 #include "base/dtypes.h"
 #include "base/shapes.h"
 
+bool view_open_reals(view *array, PyObject *object, const char *name) {
+    return view_open_numbers(array, object, name) && require_real(array->layout.dtype, name);
+}
+
 bool view_open_whole(view *array, PyObject *object, const char *name) {
     if (!view_open(array, object, name))
         return false;
-    if (array->is_stored) {
-        view_close(array);
-        if (!view_open_numbers(array, object, name))
-            return false;
-    }
-    return require_real(array->layout.dtype, name);
+    if (!array->is_stored)
+        return require_real(array->layout.dtype, name);
+    view_close(array);
+    return view_open_reals(array, object, name);
 }
 
 static int64_t size_from_end(const gimg_shape *shape, int from_end) {

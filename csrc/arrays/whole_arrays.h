@@ -3,6 +3,9 @@
 
 #include "arrays/view.h"
 
+// As view_open_numbers, but it refuses complex ones.
+bool view_open_reals(view *array, PyObject *object, const char *name);
+
 // Opens an image of real numbers, which may have a unit. One in a store is read into memory.
 bool view_open_whole(view *array, PyObject *object, const char *name);
 
