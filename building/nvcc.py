@@ -12,8 +12,9 @@ from building.choice import SUPPORTED_MAJOR_VERSIONS, Choice, Toolkit
 # With g++'s default of _GNU_SOURCE, glibc declares sinpi (from 2.41) and rsqrt (from 2.42) as
 # noexcept. That clashes with CUDA's own declarations: of sinpi before 13.0, of rsqrt before 13.2.
 LANGUAGE_FLAGS = ["-std=c++17", "-U_GNU_SOURCE"]
-# These bring back what libstdc++'s headers need. _BSD_SOURCE is glibc 2.17's name for the first.
-LANGUAGE_FLAGS += ["-D_DEFAULT_SOURCE", "-D_BSD_SOURCE", "-D_ISOC11_SOURCE"]
+# These bring back what libstdc++'s headers need. glibc 2.17 knows _DEFAULT_SOURCE as the last two.
+LANGUAGE_FLAGS += ["-D_ISOC11_SOURCE", "-D_DEFAULT_SOURCE"]
+LANGUAGE_FLAGS += ["-D_BSD_SOURCE", "-D_POSIX_C_SOURCE=200809L"]
 # These keep libstdc++ out of the link.
 PLAIN_CXX_FLAGS = ["-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
 
