@@ -29,6 +29,8 @@ LAYOUTS: dict[str, Callable[[Shape, str], Any]] = {
 _DERIVATIVES = {"sobel", "laplace", "gaussian_laplace", "gaussian_gradient_magnitude"}
 _LINEAR = {"gaussian_filter", "uniform_filter", "convolve", *_DERIVATIVES}
 _IN_FLOAT64 = {"sum_labels", "mean", "variance", "distance_transform_edt"}
+_QUANTILES = {"median", "percentile"}
+_OF_NUMPY = {"pad", *_QUANTILES}
 _LABEL_RUN = 37  # pixels
 
 
@@ -63,7 +65,7 @@ class Calls(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    function: str  # of ndimage, or "pad"
+    function: str  # of ndimage, unless it is in _OF_NUMPY
     shape: Shape
     dtype: str
     arguments: dict[str, Any]  # NumPy arrays go to the GPU, as CuPy wants them there
@@ -96,11 +98,12 @@ class Case:
         if "index" in arguments:
             runs = cupy.arange(image.size, dtype="int32").reshape(self.shape) // _LABEL_RUN
             arguments["labels"] = runs % (len(arguments["index"]) + 1)
-        modules = (gimg, cupy) if self.function == "pad" else (gimg.ndimage, cupy_ndimage)
+        modules = (gimg, cupy) if self.function in _OF_NUMPY else (gimg.ndimage, cupy_ndimage)
         ours, theirs = (partial(getattr(module, self.function), **arguments) for module in modules)
 
         def expected() -> Any:
-            if not {"order", "index"} & arguments.keys() and self.function not in _LINEAR:
+            is_rounded = self.function in _LINEAR | _QUANTILES
+            if not (is_rounded or {"order", "index"} & arguments.keys()):
                 return theirs(image)
             # CuPy's coordinates are only as exact as the image's dtype. Even in float64, a zoom's
             # last one may round to beyond the end.
@@ -127,6 +130,10 @@ class Case:
         dtype = "float64" if self.function in _IN_FLOAT64 else dtype
         if self.function in _DERIVATIVES:
             dtype = {"uint8": "int16", "uint16": "int32"}.get(dtype, dtype)
+        if self.function in _QUANTILES and (
+            dtype != "float32" or np.ndim(self.arguments.get("q", 0))
+        ):
+            dtype = "float64"
         if (result.shape, result.dtype) != (expected.shape, dtype):
             raise AssertionError(f"{self} gives another shape or dtype than CuPy")
         tolerance, most_wrong = 0.0, 0.0
@@ -136,7 +143,7 @@ class Case:
                 expected = expected.clip(0, np.iinfo(result.dtype).max)
         elif self.function in _LINEAR:
             tolerance = 1e-5 if result.dtype.kind == "f" else 0.6
-        elif self.function in _IN_FLOAT64:
+        elif self.function in _IN_FLOAT64 | _QUANTILES:
             tolerance = 1e-6 * float(expected.max())
         share = float((~(abs(result.astype(float) - expected) <= tolerance)).mean())
         if share > most_wrong:

@@ -191,6 +191,12 @@ def sum_of_labels() -> Workload:
     )
 
 
+def along_axis(name: str, shape: tuple[int, ...], dtype: str, *arguments: Any) -> Workload:
+    image = noise(shape, dtype)
+    run, reference = (partial(getattr(module, name), image, *arguments) for module in (gimg, np))
+    return Workload(run, reference, np.testing.assert_allclose)
+
+
 def disc(radius: int) -> Any:
     y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
     return np.hypot(y, x) <= radius
@@ -224,6 +230,9 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "pad float32 reflect": partial(pad, "reflect", cv2.BORDER_REFLECT_101),
     "distance_transform_edt blobs": distance,
     "labels sum_labels": sum_of_labels,
+    "axis median float32 32 frames": partial(along_axis, "median", (32, 1024, 1024), "float32", 0),
+    "axis median uint16 256 frames": partial(along_axis, "median", (256, 256, 256), "uint16", 0),
+    "axis percentile float32 whole": partial(along_axis, "percentile", IMAGE, "float32", (1, 99.8)),
 }
 
 

@@ -142,6 +142,14 @@ def measuring(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     return name, {"index": np.arange(1, pick(rng, 3, 30, 300) + 1)}
 
 
+def quantiles(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
+    """Of all items, of each frame or colour, or along one axis."""
+    axis = pick(rng, None, data.axes, 0, -1)
+    if rng.random() < 0.6:
+        return "median", {"axis": axis}
+    return "percentile", {"q": pick(rng, 90, (1, 99.8)), "axis": axis}
+
+
 def padding(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     widths = tuple((width, width) for width in _spread(data, pick(rng, 1, 2, 7, 32), 0))
     return "pad", {"pad_width": widths, "mode": pick(rng, "constant", "edge", "reflect")}
@@ -151,6 +159,7 @@ FAMILIES: list[Callable[[Rng, Data], tuple[str, dict[str, Any]]]] = [
     *[rank_filter, morphology, linear, interpolation] * 3,
     *[masks] * 2,
     measuring,
+    quantiles,
     padding,
 ]
 

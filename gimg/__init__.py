@@ -25,6 +25,7 @@ from gimg._core import (
 )
 from gimg._info import info
 from gimg._options import options, set_options
+from gimg._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from gimg._regions import regions
 
 _core._set_hooks(_hooks)
@@ -42,9 +43,15 @@ __all__ = [
     "dtype_sup",
     "inf_convolution",
     "info",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
     "ndimage",
     "options",
     "pad",
+    "percentile",
+    "quantile",
     "regions",
     "set_options",
     "tomo",

@@ -235,6 +235,17 @@ def _morphology(
     axes: Any,
     /,
 ) -> Any: ...
+def _quantile(
+    a: Any,
+    q: Any,
+    whole: float,
+    axis: Any,
+    out: Any,
+    keepdims: Any,
+    omits_nan: bool,
+    method: Any = ...,
+    /,
+) -> Any: ...
 def _rank_filter(
     input: Any,
     rank: float,

@@ -1,6 +1,16 @@
 """All rows, in the order of the manual's table."""
 
-from benchmarks.workloads import layouts, linear, masks, measuring, median, minplus, pad, resampling
+from benchmarks.workloads import (
+    layouts,
+    linear,
+    masks,
+    measuring,
+    median,
+    minplus,
+    pad,
+    quantiles,
+    resampling,
+)
 
 WORKLOADS = (
     median.ROWS
@@ -8,6 +18,7 @@ WORKLOADS = (
     | linear.ROWS
     | masks.ROWS
     | measuring.ROWS
+    | quantiles.ROWS
     | pad.ROWS
     | resampling.ROWS
     | layouts.ROWS

@@ -15,6 +15,7 @@
 #include "jobs/pad.h"
 #include "jobs/prefilter.h"
 #include "jobs/projector.h"
+#include "jobs/quantile.h"
 #include "jobs/resample.h"
 
 static const gimg_operation *const operations[] = {
@@ -22,7 +23,7 @@ static const gimg_operation *const operations[] = {
     &gimg_pad,      &gimg_resample, &gimg_prefilter,  &gimg_projector,
     &gimg_dense,    &gimg_binary,   &gimg_label,      &gimg_flood,
     &gimg_distance, &gimg_measure,  &gimg_census,     &gimg_grouping,
-    NULL,
+    &gimg_quantile, NULL,
 };
 
 #define FOR_EACH_ALGORITHM(each)                                                                   \

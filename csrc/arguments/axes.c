@@ -69,6 +69,20 @@ bool parse_axis(PyObject *object, int ndim, int *axis) {
     return false;
 }
 
+bool parse_numpy_axes(PyObject *object, int ndim, axis_list *axes) {
+    if (!is_given(object))
+        return parse_axes(object, ndim, axes);
+    PyObject *items = as_sequence(object);
+    if (!items && !PyErr_Occurred())
+        items = PyTuple_Pack(1, object);
+    bool parsed = items != NULL;
+    for (int i = 0, axis; parsed && i < PyTuple_Size(items); i++)
+        parsed = parse_axis(PyTuple_GetItem(items, i), ndim, &axis);
+    parsed = parsed && parse_axes(items, ndim, axes);
+    Py_XDECREF(items);
+    return parsed;
+}
+
 PyObject *per_axis(PyObject *object, const char *name, int count) {
     PyObject *items = as_sequence(object);
     if (items && PyTuple_Size(items) != count) {

@@ -12,6 +12,8 @@ typedef struct {
 bool parse_axes(PyObject *object, int ndim, axis_list *axes);
 // One `axis`. One that is out of range is NumPy's AxisError.
 bool parse_axis(PyObject *object, int ndim, int *axis);
+// The `axis` of a NumPy reduction: as parse_axes, but with the errors of parse_axis.
+bool parse_numpy_axes(PyObject *object, int ndim, axis_list *axes);
 
 // A new tuple of `count` values, from one for all or a sequence of them.
 PyObject *per_axis(PyObject *object, const char *name, int count);

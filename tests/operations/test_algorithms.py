@@ -96,6 +96,10 @@ def grouping(ignored):
     return (20, 70), "uint8", apply(gimg.ndimage), apply(ndimage)
 
 
+def median_of_axis(shape):
+    return shape, "float32", lambda image: gimg.median(image, 0), lambda image: np.median(image, 0)
+
+
 def project(height):
     return (
         (height, 9),
@@ -146,6 +150,7 @@ CASES = [
     measuring("distance_transform_cdt", (20, 70), "taxicab", False, True),
     measuring("maximum", (20, 70)),
     *map(grouping, [None, 0]),
+    *map(median_of_axis, [(8, 70), (300, 1), (140_000, 1)]),
     ((1, 9), "float32", lambda row: gimg.tomo.backproject(row, 0), lambda row: row.repeat(9, 0)),
 ]
 

@@ -24,6 +24,7 @@ OPERATIONS = {
     "gimg.ndimage.spline_filter": ("prefilter",),
     "gimg.ndimage.affine_transform": ("resample", "prefilter"),
     "gimg.ndimage.map_coordinates": ("resample",),
+    "gimg.nanquantile": ("quantile",),
     "gimg.pad": ("pad",),
     "gimg.Padding": ("pad",),
     "gimg.tomo.project": ("projector",),

@@ -34,6 +34,13 @@ CALLS = FLOODS | {
 }
 
 
+# These can be cut into blocks, but change the shape.
+REDUCTIONS = {
+    "median": lambda image: gimg.median(image, 0),
+    "percentiles": lambda image: gimg.percentile(gimg.pad(image, 100, "wrap"), [10, 50]),
+}
+
+
 def numbers_in(result):
     if isinstance(result, dict):
         result = [[*result], [*result.values()]]
@@ -75,7 +82,7 @@ def held():
 
 
 @needs_stand_in
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("call", (CALLS | REDUCTIONS).values(), ids=CALLS | REDUCTIONS)
 @pytest.mark.parametrize("countdown", ["fail_in", "host_fail_in"])
 def test_a_failure_at_each_step_leaks_nothing(rng, any_backend, call, countdown):
     image = any_backend.put(rng.integers(0, 4, (3, 10), "int16")[:, ::2])
@@ -196,7 +203,7 @@ def test_distances_of_over_2_to_the_31_pixels(far_corners):
 def test_results_are_of_the_inputs_library(rng, library):
     module, labels = pytest.importorskip(library), rng.integers(0, 4, (20, 30))
     placed = module.asarray(labels) if library == "cupy" else module.asarray(labels, device="cuda")
-    for name, call in CALLS.items():
+    for name, call in (CALLS | REDUCTIONS).items():
         np.testing.assert_equal(on_host(call(placed)), on_host(call(labels)), name)
     results = [*gimg.regions(placed, placed).values(), ndimage.mean(placed)]
     results += ndimage.value_indices(placed)[1]

@@ -310,6 +310,16 @@ def coverage(rng, function):
     return Call(lambda _, **given: function(image.shape, **given), image, any_turns(rng, 5))
 
 
+def quantiles(rng, function):
+    image = any_image(rng, specials=0.05)
+    axis = pick(rng, 0, -1, tuple(rng.permutation(image.ndim)[: rng.integers(image.ndim) + 1]))
+    arguments = {"axis": axis, "keepdims": pick(rng, False, True)}
+    if "median" not in function.__name__:
+        arguments["q"] = pick(rng, rng.random(), rng.random(rng.integers(1, 5)))
+        arguments["method"] = pick(rng, "linear", "lower", "higher", "midpoint", "nearest")
+    return Call(function, image, arguments)
+
+
 def _named(maker, module, names):
     return {f"{module.__name__}.{name}": (maker, getattr(module, name)) for name in names.split()}
 
@@ -320,6 +330,7 @@ MAKERS = {
     **_named(pad, gimg, "pad"),
     **_named(gather, gimg, "Padding"),
     **_named(affine_transformation, gimg, "affine_transformation"),
+    **_named(quantiles, gimg, "median nanmedian percentile nanquantile"),
     **_named(rank_filter, ndimage, "median_filter rank_filter percentile_filter"),
     **_named(min_max_filter, ndimage, "minimum_filter maximum_filter"),
     **_named(line_filter, ndimage, "minimum_filter1d maximum_filter1d"),

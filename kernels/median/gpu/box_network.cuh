@@ -5,7 +5,7 @@
 // has no branch, for a *patch*: a few rows of four outputs.
 #pragma once
 
-#include "median/gpu/comparisons.cuh"
+#include "common/gpu/comparisons.cuh"
 #include "median/gpu/counting.cuh"
 #include "median/gpu/staging.cuh"
 #include "median/gpu/thresholds.cuh"

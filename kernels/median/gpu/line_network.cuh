@@ -10,8 +10,8 @@
 // them.
 #pragma once
 
+#include "common/gpu/comparisons.cuh"
 #include "common/gpu/keys.cuh"
-#include "median/gpu/comparisons.cuh"
 #include "median/gpu/counting.cuh"
 #include "median/median.h"
 
