@@ -22,3 +22,7 @@ typedef struct {
 gimg_status linear_prepare_lines(linear_separable *lines);
 void linear_free_lines(linear_separable *lines);
 double linear_line_sum(const linear_separable *lines, int axis);
+
+// Replaces a plan with one that runs `in_passes` on boxes of the array, if that saves scratch.
+gimg_status linear_replan_in_boxes(const gimg_separable_job *job, const gimg_operation *in_passes,
+                                   size_t most_scratch, const gimg_target *target, gimg_plan *plan);

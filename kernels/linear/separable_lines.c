@@ -90,6 +90,20 @@ static int compare_axes(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
+// From the outermost, which sections cut. Axes of one item cannot be cut and so follow it, unless
+// that would part the last two.
+static void sort_axes(gimg_separable_job *job) {
+    int *axes = job->axes, first = 0;
+    qsort(axes, job->axis_count, sizeof *axes, compare_axes);
+    while (first < job->axis_count && job->filter.shape.size[axes[first]] == 1)
+        first++;
+    if (first + 2 < job->axis_count) {
+        const int single = axes[0];
+        axes[0] = axes[first];
+        axes[first] = single;
+    }
+}
+
 gimg_status linear_prepare_lines(linear_separable *lines) {
     gimg_separable_job *job = &lines->job;
     lines->divisor = 1;
@@ -120,7 +134,7 @@ gimg_status linear_prepare_lines(linear_separable *lines) {
     lines->keeps_order =
         !keeps_fill && (lines->arithmetic.fill[0] != 0 || lines->arithmetic.fill[1] != 0);
     if (!lines->keeps_order)
-        qsort(job->axes, job->axis_count, sizeof *job->axes, compare_axes);
+        sort_axes(job);
     return GIMG_OK;
 }
 

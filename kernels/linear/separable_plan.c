@@ -296,9 +296,9 @@ static void drop_idle_axes(gimg_separable_job *job) {
     job->axis_count = kept;
 }
 
-// The strides are null for a dense input.
-static gimg_status plan_strided(const void *any_job, const int64_t strides[],
-                                const gimg_target *target, gimg_plan *plan) {
+// The strides are null for a dense input. It sets the bytes of one array of the working precision.
+static gimg_status plan_passes(const void *any_job, const int64_t strides[],
+                               const gimg_target *target, gimg_plan *plan, size_t *array_bytes) {
     static const double ONE = 1;
     planner p = {.lines.job = *(const gimg_separable_job *)any_job,
                  .target = target,
@@ -318,8 +318,31 @@ static gimg_status plan_strided(const void *any_job, const int64_t strides[],
     gimg_status status = linear_prepare_lines(&p.lines);
     if (status == GIMG_OK)
         status = add_sections(&p);
+    *array_bytes =
+        gimg_count(&filter->shape) * gimg_item_size(linear_dtype_of(p.lines.arithmetic.precision));
     linear_free_lines(&p.lines);
     return status;
+}
+
+static gimg_status plan_box(const void *job, const gimg_target *target, gimg_plan *plan) {
+    size_t unused;
+    return plan_passes(job, NULL, target, plan, &unused);
+}
+
+static gimg_status plan_strided(const void *job, const int64_t strides[], const gimg_target *target,
+                                gimg_plan *plan) {
+    enum { PADDING = 2048, LITTLE_SCRATCH = 1 << 20 };
+    static const gimg_operation IN_PASSES = {.plan = plan_box};
+    size_t array_bytes = 0;
+    GIMG_TRY(plan_passes(job, strides, target, plan, &array_bytes));
+    const size_t most = gimg_max((int64_t)array_bytes + PADDING, LITTLE_SCRATCH);
+    if (plan->scratch_bytes <= most)
+        return GIMG_OK;
+    if (!strides)
+        return linear_replan_in_boxes(job, &IN_PASSES, most, target, plan);
+    gimg_free_plan(plan); // boxes are cut from a dense input
+    *plan = (gimg_plan){0};
+    return GIMG_OK;
 }
 
 static gimg_status plan_separable(const void *job, const gimg_target *target, gimg_plan *plan) {

@@ -241,6 +241,28 @@ def test_scratch_is_at_most_one_array(gpu, rng, name, shape, argument, options):
     assert_accurate(out.get(), expected, 255)
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "argument", "options"),
+    [
+        ("gaussian_laplace", (2, 301, 400), 1, CONSTANT),
+        ("gaussian_laplace", (2, 3, 100, 301), 1, {}),
+        ("gaussian_gradient_magnitude", (1, 300, 550), 1, {"mode": "wrap"}),
+        ("sobel", (5, 90, 401), 2, CONSTANT),
+    ],
+)
+def test_a_first_axis_too_short_to_cut(backend, rng, name, shape, argument, options):
+    image, function = noise(rng, shape, "uint8"), getattr(gimg.ndimage, name)
+    expected = getattr(ndimage, name)(image.astype(float), argument, **options)
+    if name == "sobel" or not (EMULATED and backend.on_gpu):  # the others are slow there
+        flipped = np.flip(np.flip(image, 1).copy(), 1)
+        assert_accurate(backend.run(function, flipped, argument, "int16", **options), expected, 255)
+    if EMULATED and backend.on_gpu:
+        on_device, out = to_device(image), to_device(np.zeros(shape, "int16"))
+        with setting("dry_run", True), setting("largest", 0, ctypes.c_size_t):
+            function(on_device, argument, out, **options)
+            assert 0 < variable("largest", ctypes.c_size_t).value <= 2**20 + 2048
+
+
 @pytest.mark.parametrize("mode", [*MODES, ["wrap", "nearest"]])
 def test_blocks_agree_with_the_whole(any_backend, rng, mode):
     image = noise(rng, (150, 170), "float32")
