@@ -1,5 +1,5 @@
 """Rotation and parallel-beam projection on the last two axes. Angles are in radians."""
 
-from gimg._core import backproject, coverage, project, rotate
+from gimg._core import backproject, coverage, project, remove_stripes, rotate
 
-__all__ = ["backproject", "coverage", "project", "rotate"]
+__all__ = ["backproject", "coverage", "project", "remove_stripes", "rotate"]

@@ -10,6 +10,7 @@ from benchmarks.workloads import (
     pad,
     quantiles,
     resampling,
+    stripes,
 )
 
 WORKLOADS = (
@@ -21,5 +22,6 @@ WORKLOADS = (
     | quantiles.ROWS
     | pad.ROWS
     | resampling.ROWS
+    | stripes.ROWS
     | layouts.ROWS
 )

@@ -11,7 +11,7 @@
         each(distance_transform) each(dtype) each(grouping) each(inf_convolution) each(inspection) \
             each(interpolation) each(label) each(linear) each(measurement) each(morphology)        \
                 each(pad) each(quantile) each(rank_filter) each(region) each(spline_filter)        \
-                    each(tomo)
+                    each(stripes) each(tomo)
 #define API_DECLARE_TABLE(name) extern PyMethodDef name##_functions[];
 API_FUNCTION_TABLES(API_DECLARE_TABLE)
 

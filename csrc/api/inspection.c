@@ -17,13 +17,28 @@
 #include "jobs/projector.h"
 #include "jobs/quantile.h"
 #include "jobs/resample.h"
+#include "jobs/stripes.h"
 
 static const gimg_operation *const operations[] = {
-    &gimg_median,   &gimg_minplus,  &gimg_morphology, &gimg_elementwise,
-    &gimg_pad,      &gimg_resample, &gimg_prefilter,  &gimg_projector,
-    &gimg_dense,    &gimg_binary,   &gimg_label,      &gimg_flood,
-    &gimg_distance, &gimg_measure,  &gimg_census,     &gimg_grouping,
-    &gimg_quantile, NULL,
+    &gimg_median,
+    &gimg_minplus,
+    &gimg_morphology,
+    &gimg_elementwise,
+    &gimg_pad,
+    &gimg_resample,
+    &gimg_prefilter,
+    &gimg_projector,
+    &gimg_dense,
+    &gimg_binary,
+    &gimg_label,
+    &gimg_flood,
+    &gimg_distance,
+    &gimg_measure,
+    &gimg_census,
+    &gimg_grouping,
+    &gimg_quantile,
+    &gimg_stripes,
+    NULL,
 };
 
 #define FOR_EACH_ALGORITHM(each)                                                                   \

@@ -100,6 +100,13 @@ def median_of_axis(shape):
     return shape, "float32", lambda image: gimg.median(image, 0), lambda image: np.median(image, 0)
 
 
+def stripes(angles):
+    def apply(function):
+        return lambda image: function(image, 3)
+
+    return (angles, 3), "int16", apply(gimg.tomo.remove_stripes), apply(references.remove_stripes)
+
+
 def project(height):
     return (
         (height, 9),
@@ -149,6 +156,7 @@ CASES = [
     measuring("distance_transform_edt", (2, 40_000), None, False, True),
     measuring("distance_transform_cdt", (20, 70), "taxicab", False, True),
     measuring("maximum", (20, 70)),
+    *map(stripes, [20, 4100]),
     *map(grouping, [None, 0]),
     *map(median_of_axis, [(8, 70), (300, 1), (140_000, 1)]),
     ((1, 9), "float32", lambda row: gimg.tomo.backproject(row, 0), lambda row: row.repeat(9, 0)),

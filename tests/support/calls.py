@@ -52,6 +52,7 @@ CALLS = {
     "gaussian": lambda image, output=None: ndimage.gaussian_filter(image, 1.5, output=output),
     "convolution": lambda image, output=None: ndimage.convolve(image, np.tile(KERNEL, 3), output),
     "closing": lambda image, output=None: ndimage.binary_closing(image, KERNEL, 2, output),
+    "stripes of projections": lambda image: tomo.remove_stripes(image, 3),
     "project": lambda image: tomo.project(image, [0.1, 0.7]),
     "backproject": lambda image: tomo.backproject(image, np.arange(shape_of(image)[0])),
 }

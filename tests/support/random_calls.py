@@ -320,6 +320,10 @@ def quantiles(rng, function):
     return Call(function, image, arguments)
 
 
+def stripes(rng, function):
+    return Call(function, any_image(rng, REALS, 0.1, 2), {"size": sides(rng, 1, MOST_TAPS)[0]})
+
+
 def _named(maker, module, names):
     return {f"{module.__name__}.{name}": (maker, getattr(module, name)) for name in names.split()}
 
@@ -348,6 +352,7 @@ MAKERS = {
     **_named(label, ndimage, "label"),
     **_named(interpolation, ndimage, "affine_transform map_coordinates rotate shift zoom"),
     **_named(spline_filter, ndimage, "spline_filter spline_filter1d"),
+    **_named(stripes, tomo, "remove_stripes"),
     **_named(rotation, tomo, "rotate project backproject"),
     **_named(coverage, tomo, "coverage"),
 }

@@ -39,6 +39,14 @@ def sorted_windows(array, footprint, mode="reflect", cval=0, origins=None):
     return np.sort(taps, axis=-1)
 
 
+def remove_stripes(sinogram, size):
+    order = np.argsort(sinogram, axis=-2, kind="stable")
+    windows = sorted_windows(np.take_along_axis(sinogram, order, -2), (size,))
+    middles = (windows == windows).sum(-1, keepdims=True) // 2  # NaN is left out
+    medians = np.take_along_axis(windows, middles, -1)[..., 0]
+    return np.take_along_axis(medians, np.argsort(order, axis=-2), -2)
+
+
 def _exact(number):
     return Fraction(number) if math.isfinite(number) else number
 
