@@ -10,6 +10,7 @@ from gimg._libraries import library_of
 from gimg._memmaps import new_spare, shares_file
 from gimg._options import check_cuda_options, chosen_stream, chosen_threads, options
 from gimg._outline import Outline
+from gimg._padding import pad
 from gimg._placement import note_unusable, place
 from gimg._progress import move_bar, open_bar
 from gimg._slabs import run_in_slabs
@@ -31,6 +32,7 @@ __all__ = [
     "numpy_dtype",
     "open_bar",
     "outline_of_store",
+    "pad",
     "padded_indices",
     "place",
     "restore_attributes",

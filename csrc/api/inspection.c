@@ -8,6 +8,7 @@
 #include "jobs/grouping.h"
 #include "jobs/label.h"
 #include "jobs/linear.h"
+#include "jobs/margins.h"
 #include "jobs/measure.h"
 #include "jobs/median.h"
 #include "jobs/minplus.h"
@@ -20,25 +21,10 @@
 #include "jobs/stripes.h"
 
 static const gimg_operation *const operations[] = {
-    &gimg_median,
-    &gimg_minplus,
-    &gimg_morphology,
-    &gimg_elementwise,
-    &gimg_pad,
-    &gimg_resample,
-    &gimg_prefilter,
-    &gimg_projector,
-    &gimg_dense,
-    &gimg_binary,
-    &gimg_label,
-    &gimg_flood,
-    &gimg_distance,
-    &gimg_measure,
-    &gimg_census,
-    &gimg_grouping,
-    &gimg_quantile,
-    &gimg_stripes,
-    NULL,
+    &gimg_median,   &gimg_minplus,   &gimg_morphology, &gimg_elementwise, &gimg_pad,
+    &gimg_resample, &gimg_prefilter, &gimg_projector,  &gimg_dense,       &gimg_binary,
+    &gimg_label,    &gimg_flood,     &gimg_distance,   &gimg_measure,     &gimg_census,
+    &gimg_grouping, &gimg_quantile,  &gimg_stripes,    &gimg_margins,     NULL,
 };
 
 #define FOR_EACH_ALGORITHM(each)                                                                   \

@@ -17,9 +17,8 @@ const choice pad_modes[] = {
     {NULL, 0},
 };
 
-// Broadcasts numbers to (ndim, 2), as np.pad does.
-static bool parse_ends(PyObject *object, const char *name, int ndim, bool complex_allowed,
-                       end_values values) {
+bool parse_ends(PyObject *object, const char *name, int ndim, bool complex_allowed,
+                end_values values) {
     if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) { // needs no array
         gimg_number number;
         if (!parse_number(object, name, &number, NULL))
@@ -100,22 +99,26 @@ static bool is_in_range(gimg_dtype dtype, gimg_number part) {
     return !isfinite(part) || memcmp(&item, &infinity, sizeof item) != 0;
 }
 
-static bool make_fill(gimg_dtype dtype, const gimg_number parts[2], gimg_item *fill) {
-    bool is_float = dtype_kind(dtype) == 'f', is_complex = dtype_kind(dtype) == 'c';
+bool check_fill(gimg_dtype dtype, const gimg_number parts[2], const char *name) {
     if (is_in_range(dtype, parts[0]) &&
-        (is_complex ? is_in_range(dtype, parts[1]) : parts[1] == 0)) {
-        gimg_number cast = is_float || is_complex ? parts[0]
-                           : dtype == GIMG_BOOL   ? parts[0] != 0
-                                                  : truncl(parts[0]);
-        *fill = gimg_make_item(dtype, cast, parts[1]);
+        (dtype_kind(dtype) == 'c' ? is_in_range(dtype, parts[1]) : parts[1] == 0))
         return true;
-    }
     PyObject *value = number_to_python(parts[0], parts[1]);
     if (value)
-        PyErr_Format(PyExc_ValueError, "constant_values must be within the range of %s, not %R",
+        PyErr_Format(PyExc_ValueError, "%s must be within the range of %s, not %R", name,
                      dtype_name(dtype), value);
     Py_XDECREF(value);
     return false;
+}
+
+static bool make_fill(gimg_dtype dtype, const gimg_number parts[2], gimg_item *fill) {
+    if (!check_fill(dtype, parts, "constant_values"))
+        return false;
+    const gimg_number cast = dtype_kind(dtype) == 'f' || dtype_kind(dtype) == 'c' ? parts[0]
+                             : dtype == GIMG_BOOL                                 ? parts[0] != 0
+                                                  : truncl(parts[0]);
+    *fill = gimg_make_item(dtype, cast, parts[1]);
+    return true;
 }
 
 PyObject *run_padding(const padding_rule *rule, const view *in, const view *out,
@@ -130,14 +133,25 @@ PyObject *run_padding(const padding_rule *rule, const view *in, const view *out,
                             .cuda_options = cuda_options});
 }
 
+// Any other mode or keyword is left to gimg/_padding.py, which also words the errors.
+static PyObject *pad_in_python(PyObject *args, PyObject *kwargs) {
+    PyErr_Clear();
+    PyObject *function = PyObject_GetAttrString(core.hooks, "pad");
+    PyObject *result = function ? PyObject_Call(function, args, kwargs) : NULL;
+    Py_XDECREF(function);
+    return result;
+}
+
 static PyObject *pad_function(PyObject *module, PyObject *args, PyObject *kwargs) {
     static char *keywords[] = {"array", "pad_width", "mode", "constant_values", NULL};
     PyObject *array, *pad_width, *mode_name = NULL, *constant_values = NULL, *result = NULL;
     const choice *mode = pad_modes;
     view in = {0};
-    if (PyArg_ParseTupleAndKeywords(args, kwargs, "OO|OO:pad", keywords, &array, &pad_width,
-                                    &mode_name, &constant_values) &&
-        parse_choice(mode_name, "mode", pad_modes, &mode) && view_open(&in, array, "array")) {
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "OO|OO:pad", keywords, &array, &pad_width,
+                                     &mode_name, &constant_values) ||
+        !parse_choice(mode_name, "mode", pad_modes, &mode))
+        return pad_in_python(args, kwargs);
+    if (view_open(&in, array, "array")) {
         padding_rule rule = {.job = {.shape = in.layout.shape, .border = mode->value}};
         if (parse_widths(&rule.job, pad_width) && parse_constants(&rule, constant_values))
             result = run_padding(&rule, &in, NULL, NULL);
@@ -149,11 +163,26 @@ static PyObject *pad_function(PyObject *module, PyObject *args, PyObject *kwargs
 PyMethodDef pad_functions[] = {
     KEYWORD_FUNCTION(
         "pad", pad_function,
-        "pad(array, pad_width, mode='constant', constant_values=0)\n--\n\n"
-        "np.pad, for host and device arrays.\n\n"
-        "The modes are NumPy's: 'constant', 'edge', 'reflect' (dcb|abcd|cba), 'symmetric'\n"
-        "(cba|abcd|dcb) and 'wrap'. So 'reflect' here is MedianFilter's 'mirror'.\n\n"
+        "pad(array, pad_width, mode='constant', constant_values=0, **kwargs)\n--\n\n"
+        "np.pad, for host and device arrays. The result has the array's dtype and kind.\n\n"
+        "pad_width\n"
+        "    One width, a (before, after) pair, a pair for each axis, or a dict by axis.\n"
+        "mode\n"
+        "    'constant', 'edge', 'wrap', 'reflect' (dcb|abcd|cba), 'symmetric' (cba|abcd|dcb),\n"
+        "    'linear_ramp', 'mean', 'median', 'minimum', 'maximum' or 'empty'. So 'reflect' here\n"
+        "    is MedianFilter's 'mirror'. A function(line, (before, after), axis, kwargs) is "
+        "called\n"
+        "    on each line of the array padded with zeros, and writes that line's ends.\n"
+        "constant_values, end_values\n"
+        "    The fill of 'constant', and where 'linear_ramp' ends: one value, a pair, or a pair\n"
+        "    for each axis. The default is 0.\n"
+        "stat_length\n"
+        "    The items at each edge that a statistic takes, in the same forms. By default, all.\n"
+        "reflect_type\n"
+        "    'even', or 'odd' for twice the edge minus the reflection.\n\n"
         ">>> gimg.pad([1, 2, 3], (2, 1), 'reflect')\n"
-        "array([3, 2, 1, 2, 3, 2])"),
+        "array([3, 2, 1, 2, 3, 2])\n"
+        ">>> gimg.pad([4, 6, 8], 2, 'linear_ramp', end_values=(0, 2))\n"
+        "array([0, 2, 4, 6, 8, 5, 2])"),
     {NULL},
 };

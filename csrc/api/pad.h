@@ -15,6 +15,12 @@ typedef struct {
 
 extern const choice pad_modes[]; // the default is first
 
+// Broadcasts numbers to (ndim, 2), as np.pad does.
+bool parse_ends(PyObject *object, const char *name, int ndim, bool complex_allowed,
+                end_values values);
+// Raises unless the dtype can hold the number.
+bool check_fill(gimg_dtype dtype, const gimg_number parts[2], const char *name);
+
 // Both need the job's shape and border to be set.
 bool parse_widths(gimg_pad_job *job, PyObject *pad_width);
 bool parse_constants(padding_rule *rule, PyObject *constant_values);
