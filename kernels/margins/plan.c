@@ -2,6 +2,7 @@
 // place. A step covers the margins of later axes too, which keeps it dense. What it leaves there is
 // overwritten when their turn comes.
 #include "common/chain.h"
+#include "jobs/quantile.h"
 #include "margins/fold.h"
 #include "margins/strip.h"
 
@@ -44,6 +45,7 @@ typedef struct {
     const gimg_margins_job *job;
     const gimg_target *target;
     gimg_plan *chain;
+    gimg_link copy; // has room for the samples of any median
     int axis;
     int64_t outer, length, inner;
     int64_t size, widths[2];
@@ -113,11 +115,11 @@ static gimg_status add_odd_reflections(const padded_axis *along) {
 
 // Statistics ----------------------------------------------------------------------------------
 
-// `count` consecutive positions of each line, in an array of (outer, length, inner).
+// `count` consecutive positions, from `first`, of each line, in an array of (outer, length, inner).
 typedef struct {
-    gimg_link first;
+    gimg_link array;
     gimg_dtype dtype;
-    int64_t length, count;
+    int64_t length, first, count;
 } samples;
 
 // Reduces the samples to one for each line, of the job's dtype. Sums are kept as doubles.
@@ -126,6 +128,7 @@ static gimg_status add_folds(const padded_axis *along, gimg_margin_rule rule, sa
     const bool sums = rule == GIMG_MARGIN_MEAN;
     const gimg_dtype dtype = along->job->pad.dtype, result = sums ? gimg_part_dtype(dtype) : dtype;
     const int64_t inner = along->inner * (sums ? parts_of(dtype) : 1), total = from->count;
+    from->array.skipped += from->first * along->inner * gimg_item_size(from->dtype);
     from->dtype = sums ? gimg_part_dtype(from->dtype) : dtype;
     do {
         const int64_t count = gimg_max(gimg_ceil_div(from->count, FOLD_MOST_ROWS), 1);
@@ -140,10 +143,34 @@ static gimg_status add_folds(const padded_axis *along, gimg_margin_rule rule, sa
         const gimg_link folded =
             gimg_add_temporary(along->chain, along->outer * count * inner, fold.out_dtype);
         GIMG_TRY(gimg_add_step(along->chain, along->target, &operation, &fold,
-                               (gimg_links){{from->first}, {folded}}));
-        *from = (samples){folded, fold.out_dtype, count, count};
+                               (gimg_links){{from->array}, {folded}}));
+        *from = (samples){folded, fold.out_dtype, count, 0, count};
     } while (from->count > 1);
     return GIMG_OK;
+}
+
+// Reduces the samples to one float for each line.
+static gimg_status add_median(const padded_axis *along, samples *from) {
+    const gimg_shape dense = {3, {along->outer, from->count, along->inner}};
+    const gimg_pad_job crop = {from->dtype,
+                               {3, {along->outer, from->length, along->inner}},
+                               dense,
+                               .before = {0, -from->first}};
+    const gimg_quantile_job median = {.shape = dense,
+                                      .dtype = from->dtype,
+                                      .out_dtype =
+                                          gimg_is_integer(from->dtype) ? GIMG_FLOAT64 : from->dtype,
+                                      .out_axes = {0, GIMG_REDUCED, 1},
+                                      .quantile_count = 1,
+                                      .quantiles = &(double){0.5},
+                                      .method = GIMG_QUANTILE_MEAN};
+    const gimg_link medians =
+        gimg_add_temporary(along->chain, along->outer * along->inner, median.out_dtype);
+    GIMG_TRY(gimg_add_step(along->chain, along->target, &gimg_pad, &crop,
+                           (gimg_links){{from->array}, {along->copy}}));
+    *from = (samples){medians, median.out_dtype, 1, 0, 1};
+    return gimg_add_step(along->chain, along->target, &gimg_quantile, &median,
+                         (gimg_links){{along->copy}, {medians}});
 }
 
 static gimg_status add_statistics(const padded_axis *along, gimg_margin_rule rule,
@@ -155,12 +182,15 @@ static gimg_status add_statistics(const padded_axis *along, gimg_margin_rule rul
             continue;
         if (!found.count || lengths[0] < along->size || lengths[1] < along->size) {
             const int64_t start = along->widths[0] + side * (along->size - lengths[side]);
-            found = (samples){PADDED, dtype, along->length, lengths[side]};
-            found.first.skipped = start * along->inner * gimg_item_size(dtype);
-            GIMG_TRY(add_folds(along, rule, &found));
+            found = (samples){PADDED, dtype, along->length, start, lengths[side]};
+            if (rule == GIMG_MARGIN_MEDIAN && found.count > 0)
+                GIMG_TRY(add_median(along, &found));
+            // The mean of one median rounds it to the dtype.
+            GIMG_TRY(
+                add_folds(along, rule == GIMG_MARGIN_MEDIAN ? GIMG_MARGIN_MEAN : rule, &found));
         }
         const margin_strip strip = {STRIP_REPEAT, .edge = edge_of(along, side)};
-        GIMG_TRY(add_strip(along, strip, side, along->widths[side], found.first));
+        GIMG_TRY(add_strip(along, strip, side, along->widths[side], found.array));
     }
     return GIMG_OK;
 }
@@ -182,6 +212,16 @@ static gimg_status add_axis(const padded_axis *along) {
                            : add_statistics(along, GIMG_MARGIN_MAXIMUM, (int64_t[]){1, 1});
 }
 
+static int64_t most_median_samples(const gimg_margins_job *job) {
+    const gimg_shape *padded = &job->pad.padded;
+    int64_t most = 0;
+    for (int axis = 0; job->rule == GIMG_MARGIN_MEDIAN && axis < padded->ndim; axis++)
+        if (padded->size[axis] > job->pad.shape.size[axis])
+            most = gimg_max(most, gimg_count(padded) / padded->size[axis] *
+                                      gimg_max(job->lengths[axis][0], job->lengths[axis][1]));
+    return most;
+}
+
 static gimg_status plan_margins(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const gimg_margins_job *job = any_job;
     gimg_pad_job zeros = job->pad;
@@ -189,6 +229,7 @@ static gimg_status plan_margins(const void *any_job, const gimg_target *target, 
     GIMG_TRY(gimg_add_step(plan, target, &gimg_pad, &zeros,
                            (gimg_links){{{GIMG_INPUT, .at = 0}}, {PADDED}}));
     padded_axis along = {job, target, plan, .outer = 1, .inner = gimg_count(&zeros.padded)};
+    along.copy = gimg_add_temporary(plan, most_median_samples(job), zeros.dtype);
     for (; along.axis < zeros.shape.ndim; along.axis++, along.outer *= along.length) {
         along.length = zeros.padded.size[along.axis];
         along.inner /= along.length;

@@ -137,7 +137,12 @@ CASES = [
         (shape, "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2))
         for shape in [(20, 170), (70, 3)]
     ),
-    ((9, 9), "uint8", lambda image: gimg.pad(image, 2, "mean"), lambda image: np.pad(image, 2, "mean")),
+    (
+        (9, 9),
+        "uint8",
+        lambda image: gimg.pad(image, 2, "mean"),
+        lambda image: np.pad(image, 2, "mean"),
+    ),
     erosion_of_int64(),
     *(linear("uniform_filter", (140, 20), size) for size in [2, (500, 1)]),
     linear("uniform_filter", (20, 100), 2),

@@ -6,6 +6,7 @@ import gimg
 from gimg import _core, tomo
 
 from references import remove_stripes
+from stand_in import needs_stand_in, setting
 from support import REALS, assert_equal, assert_same, noise
 
 RUNS = [256, 512, 1024, 1536, 2048, 3072, 4096]  # the most that each thread block sorts
@@ -118,6 +119,17 @@ def test_a_view_of_projections_is_not_copied(rng):
     with gimg.options(device="cpu", memory_limit=2 * sinograms.nbytes):
         tomo.remove_stripes(sinograms, 3)
     assert _core._last_cut()[0] == 1
+
+
+@needs_stand_in
+@pytest.mark.parametrize("device", [0, 1])
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+@pytest.mark.parametrize(
+    "shape", [(700, 1801, 2048), (9, 4096, 70_000), (2**32 + 1, 2), (2, 2**31)]
+)
+def test_huge_shapes_get_legal_launches(shape, dtype, device):
+    with setting("dry_run", True):
+        assert tomo.remove_stripes(_core._empty(shape, dtype, device), 21).shape == shape
 
 
 @pytest.mark.parametrize("shape", [(0, 5), (5, 0), (0, 3, 4)])

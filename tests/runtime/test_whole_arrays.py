@@ -29,6 +29,8 @@ CALLS = FLOODS | {
     "extrema": lambda image: ndimage.extrema(image, image, [1, 2]),
     "histogram": lambda image: ndimage.histogram(image, 0, 4, 4, image, [1, 2]),
     "regions": lambda image: gimg.regions(image, image),
+    "ramps": lambda image: gimg.pad(image, (1, 0), "linear_ramp"),
+    "median margins": lambda image: gimg.pad(image, (0, 1), "median"),
     "boxes": ndimage.find_objects,
     "indices": ndimage.value_indices,
 }
@@ -113,6 +115,8 @@ def test_huge_shapes_get_legal_launches(shape, device):
     with setting("dry_run", True):
         image = _core._empty(shape, "uint8", device)
         assert ndimage.distance_transform_edt(image).shape == shape
+        for mode in "mean", "linear_ramp":
+            assert gimg.pad(image, 1, mode).shape == tuple(side + 2 for side in shape)
         assert ndimage.median(image, image, _core._empty((10**6,), "int64", device)).shape == (
             10**6,
         )

@@ -16,7 +16,7 @@ typedef enum {
 
 // Each pair is for the margins before and after an axis.
 typedef struct {
-    gimg_pad_job pad; // it neither crops nor gathers. Its border is that of an odd reflection
+    gimg_pad_job pad; // no crop, gather or fill. Its border is that of an odd reflection
     gimg_margin_rule rule;
     // The items in a statistic, up to the axis's size. 0 gives NaN, in a mean or median of floats.
     int64_t lengths[GIMG_MAX_AXES][2];
