@@ -97,6 +97,9 @@ def backproject(
     center: Any = None,
     factor: float = 1.0,
     add_to: Any = None,
+    *,
+    pivot: Any = None,
+    shape: _Shape | None = None,
 ) -> Any: ...
 def coverage(shape: _Shape, theta: Any, center: Any = None) -> NDArray[np.int32]: ...
 def distance_kernel(
@@ -123,7 +126,26 @@ def inf_convolution(
 def pad(
     array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0, **kwargs: Any
 ) -> Any: ...
-def project(image: Any, theta: Any, interpolation: str = "linear", center: Any = None) -> Any: ...
+def project(
+    image: Any,
+    theta: Any,
+    interpolation: str = "linear",
+    center: Any = None,
+    *,
+    pivot: Any = None,
+    width: SupportsIndex | None = None,
+) -> Any: ...
+def project_adjoint(
+    sinogram: Any,
+    theta: Any,
+    interpolation: str = "linear",
+    center: Any = None,
+    factor: float = 1.0,
+    add_to: Any = None,
+    *,
+    pivot: Any = None,
+    shape: _Shape | None = None,
+) -> Any: ...
 def remove_stripes(sinogram: Any, size: SupportsIndex) -> Any: ...
 def rotate(
     image: Any,

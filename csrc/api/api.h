@@ -10,8 +10,8 @@
     each(affine_transformation) each(array) each(binary) each(device) each(distance_kernel)        \
         each(distance_transform) each(dtype) each(grouping) each(inf_convolution) each(inspection) \
             each(interpolation) each(label) each(linear) each(margin) each(measurement)            \
-                each(morphology) each(pad) each(quantile) each(rank_filter) each(region)           \
-                    each(spline_filter) each(stripes) each(tomo)
+                each(morphology) each(pad) each(projector) each(quantile) each(rank_filter)        \
+                    each(region) each(spline_filter) each(stripes) each(tomo)
 #define API_DECLARE_TABLE(name) extern PyMethodDef name##_functions[];
 API_FUNCTION_TABLES(API_DECLARE_TABLE)
 

@@ -1,4 +1,4 @@
-// The arguments of gimg.tomo that say how a frame turns, and the rotations that they give.
+// The arguments of gimg.tomo that say how a frame turns, and about which point.
 #pragma once
 
 #include "base/core.h"
@@ -8,13 +8,22 @@
 enum { TURN_LIMIT_BITS = 26, TURN_LIMIT = 1 << TURN_LIMIT_BITS };
 
 typedef struct {
-    PyObject *theta, *center;
-    double direction, scale;
-    // Set by parse_turns. The caller frees the rotations.
-    gimg_rotation *rotations;
+    gimg_angle *angles; // the caller frees them, even after a failure
     int64_t count;
     bool is_sequence;
 } turns;
 
-// The frame's size gives the default center.
-bool parse_turns(turns *turn, int64_t height, int64_t width);
+bool parse_turns(PyObject *theta, turns *turn);
+
+// One number for both axes, or (row, column). The default is the middle of the frame.
+bool parse_point(PyObject *object, const char *name, int64_t height, int64_t width,
+                 double point[2]);
+
+// A projector's `center`: one number, or an array that broadcasts to the job's stack. The default
+// is the middle of the detector. Sets the job's centers, and returns them for the caller to free.
+double *parse_centers(PyObject *object, gimg_projector_job *job);
+
+// The default is linear.
+bool parse_turn_interpolation(PyObject *name, gimg_interpolation *interpolation);
+// Frames lie on the last two axes.
+bool require_frames(const gimg_shape *shape, const char *name);

@@ -116,6 +116,15 @@ def project(height):
     )
 
 
+def backproject(slices):
+    return (
+        (slices, 1, 3),
+        "float32",
+        lambda rows: gimg.tomo.backproject(rows, 0),
+        lambda rows: rows.repeat(3, 1),
+    )
+
+
 CASES = [
     *(median((20, 70), (side, side)) for side in range(2, 17)),
     *(median((4, 8, 40), (side,) * 3) for side in (3, 5)),
@@ -165,7 +174,7 @@ CASES = [
     *map(stripes, [20, 4100]),
     *map(grouping, [None, 0]),
     *map(median_of_axis, [(8, 70), (300, 1), (140_000, 1)]),
-    ((1, 9), "float32", lambda row: gimg.tomo.backproject(row, 0), lambda row: row.repeat(9, 0)),
+    *map(backproject, [1, 1200]),
 ]
 
 

@@ -28,6 +28,8 @@ OPERATIONS = {
     "gimg.pad": ("pad",),
     "gimg.Padding": ("pad",),
     "gimg.tomo.project": ("projector",),
+    "gimg.tomo.backproject": ("projector",),
+    "gimg.tomo.project_adjoint": ("projector",),
 }
 
 

@@ -252,7 +252,7 @@ def test_the_prefilter_beyond_the_limit(rng, mode, order):
 def test_the_projectors_beyond_the_limit(rng):
     few, many = rng.uniform(0, 3, 7), rng.uniform(0, 3, 600)
     compare_with_whole(gimg.tomo.project, rng.random((3, 5, 40, 50)), few)
-    on_cpu = _core._last_algorithm() == "projector/cpu"  # which needs no room for the result
+    on_cpu = "/cpu" in _core._last_algorithm()  # which needs no room for the result
     if not on_cpu:
         compare_with_whole(gimg.tomo.project, rng.random((12, 30)), many)
     sinograms, start = rng.random((3, 5, 7, 40)), rng.random((3, 5, 40, 40))

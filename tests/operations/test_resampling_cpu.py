@@ -111,16 +111,21 @@ def test_the_prefilter(rng, dtype, order):
 @pytest.mark.parametrize(("interpolation", "order"), [("nearest", 0), ("linear", 1)])
 def test_the_projectors(rng, interpolation, order):
     def rotated(image, angle):
+        """The rows are 35 more at each end than the frame's, and so hold all that turns."""
         matrix = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-        offset = 74.5 - matrix @ (74.5, 74.5)
+        offset = (109.5, 74.5) - matrix @ (109.5, 74.5)
         return references.interpolated(
             "affine_transform", image, matrix, offset, order=order, mode="grid-constant"
         )
 
     image, angles = rng.random((150, 150)), rng.uniform(0, 6.3, 3)
     sinogram = gimg.tomo.project(image, angles, interpolation)
-    assert_close(sinogram, np.array([rotated(image, -angle).sum(0) for angle in angles]), 150)
+    tall = np.pad(image, ((35, 35), (0, 0)))
+    assert_close(sinogram, np.array([rotated(tall, -angle).sum(0) for angle in angles]), 150)
     smears = (
-        rotated(np.tile(row, (150, 1)), angle) for row, angle in zip(sinogram, angles, strict=True)
+        rotated(np.tile(row, (220, 1)), angle)[35:-35]
+        for row, angle in zip(sinogram, angles, strict=True)
     )
     assert_close(gimg.tomo.backproject(sinogram, angles, interpolation), sum(smears), 450)
+    adjoint = gimg.tomo.project_adjoint(sinogram, angles, interpolation)
+    assert np.vdot(image, adjoint) == pytest.approx(np.vdot(sinogram, sinogram), 1e-12)

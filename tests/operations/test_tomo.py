@@ -2,11 +2,13 @@ import functools
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
 from skimage.data import shepp_logan_phantom
 from skimage.transform import radon, resize
 
-from gimg import tomo
+import gimg
+from gimg import _core, tomo
 
 from support import REALS, assert_same, noise
 
@@ -16,38 +18,83 @@ THETA = np.append([0, 1e-9, 0.1, 1.2, 2.4, 4, 5.5], np.pi / np.array([6, 4, 2, 1
 each_interpolation = pytest.mark.parametrize("interpolation", INTERPOLATIONS)
 
 
-def cubic_taps(at, size):
-    """Indices into an axis that has one zero added at each end, and Keys' weights."""
-    index = np.floor(at) + np.arange(-1, 3).reshape(4, 1, 1)
+def find_taps(at, size, interpolation):
+    """Indices and weights, on a new first axis. A tap outside the axis has no weight."""
+    index = np.add.outer(np.arange(-1, 3), np.floor(at))
     d = np.abs(at - index)
-    weight = np.where(d < 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (d - 1) * (d - 2) ** 2)
-    return np.clip(index + 1, 0, size + 1).astype(int), weight
+    weight = {
+        "nearest": index == np.floor(at + 0.5),
+        "linear": np.maximum(1 - d, 0),
+        "cubic": np.where(d < 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (d - 1) * (d - 2) ** 2),
+    }[interpolation]
+    return np.clip(index, 0, size - 1).astype(int), 1.0 * weight * (index >= 0) * (index < size)
+
+
+def cosine_and_sine(angle):
+    pair = np.array([np.cos(angle), np.sin(angle)])
+    return pair.round() if angle % (np.pi / 2) == 0 else pair
+
+
+def middle_or(point, shape):
+    return (np.array(shape) - 1) / 2 if point is None else np.broadcast_to(point, len(shape))
 
 
 def rotated(image, angle, interpolation="linear", center=None, scale=1):
     """One frame, in float64: by SciPy, or for cubic from the kernel's formula."""
     image = image.astype(float)
-    cy, cx = (np.array(image.shape) - 1) / 2 if center is None else np.broadcast_to(center, 2)
-    sine, cosine = np.sin(angle), np.cos(angle)
-    if angle % (np.pi / 2) == 0:
-        sine, cosine = round(sine), round(cosine)
-    s, c = sine / scale, cosine / scale
+    cy, cx = middle_or(center, image.shape)
+    c, s = cosine_and_sine(angle) / scale
     matrix, offset = np.array([[c, s], [-s, c]]), [cy - (c * cy + s * cx), cx - (c * cx - s * cy)]
     if interpolation != "cubic":
         order = INTERPOLATIONS.index(interpolation)
         return ndimage.affine_transform(image, matrix, offset, order=order, mode="grid-constant")
     y, x = np.tensordot(matrix, np.indices(image.shape), 1) + np.reshape(offset, (2, 1, 1))
-    (rows, down), (columns, across) = map(cubic_taps, (y, x), image.shape)
-    return np.einsum("aij,bij,abij->ij", down, across, np.pad(image, 1)[rows[:, None], columns])
+    (rows, down), (columns, across) = map(find_taps, (y, x), image.shape, ["cubic"] * 2)
+    return np.einsum("aij,bij,abij->ij", down, across, image[rows[:, None], columns])
 
 
-def projected(image, theta, *args):
-    return np.array([rotated(image, -angle, *args).sum(axis=0) for angle in theta])
+@functools.cache
+def system_matrix(shape, width, theta, interpolation="linear", center=None, pivot=None):
+    """A row for each ray, and a column for each pixel."""
+    (center,), (py, px) = middle_or(center, [width]), middle_or(pivot, shape)
+    reach = int(np.hypot(*(np.abs([py, px]) + shape))) + 4
+    i, j = np.mgrid[int(py) - reach : int(py) + reach, :width]
+    blocks = []
+    for angle in theta:
+        c, s = cosine_and_sine(-angle)
+        y = py - (c * py + s * center) + i * c + j * s
+        x = px - (c * center - s * py) - i * s + j * c
+        near = (abs(y - shape[0] / 2) < shape[0] / 2 + 3) & (
+            abs(x - shape[1] / 2) < shape[1] / 2 + 3
+        )
+        rows, down = find_taps(y[near], shape[0], interpolation)
+        columns, across = find_taps(x[near], shape[1], interpolation)
+        weights, pixels = down[:, None] * across, rows[:, None] * shape[1] + columns
+        places = np.broadcast_to(j[near], pixels.shape).ravel(), pixels.ravel()
+        blocks.append(sparse.csr_array((weights.ravel(), places), (width, np.prod(shape))))
+    return sparse.vstack(blocks)
 
 
-def backprojected(sinogram, theta, *args):
-    squares = (np.tile(row, (row.size, 1)) for row in sinogram)
-    return sum(rotated(square, angle, *args) for square, angle in zip(squares, theta, strict=True))
+def projected(image, theta, *args, pivot=None, width=None):
+    matrix = system_matrix(image.shape, width or image.shape[1], tuple(theta), *args, pivot=pivot)
+    return (matrix @ image.astype(float).ravel()).reshape(len(theta), -1)
+
+
+def transposed(sinogram, theta, *args, pivot=None, shape=None):
+    width = sinogram.shape[1]
+    matrix = system_matrix(shape or (width, width), width, tuple(theta), *args, pivot=pivot)
+    return (matrix.T @ sinogram.astype(float).ravel()).reshape(shape or (width, width))
+
+
+def backprojected(sinogram, theta, interpolation="linear", center=None, pivot=None, shape=None):
+    width = sinogram.shape[1]
+    i, j = np.indices(shape or (width, width))
+    (center,), (py, px), total = middle_or(center, [width]), middle_or(pivot, i.shape), 0
+    for row, angle in zip(sinogram, theta, strict=True):
+        c, s = cosine_and_sine(angle)
+        rays, weights = find_taps(center - (c * px - s * py) - i * s + j * c, width, interpolation)
+        total += (weights * row[rays]).sum(0)
+    return total
 
 
 def assert_close(actual, expected, dtype):
@@ -87,43 +134,163 @@ def test_coverage(backend, shape, center):
     assert_same(tomo.coverage(shape, backend.put(THETA), center), expected.astype("int32"))
 
 
-@functools.cache
-def image_and_sinogram(shape, *args):
-    image = noise(np.random.default_rng(shape), shape, "float32")
-    return image, projected(image, THETA, *args)
+# The image's shape, the detector's width, the center and the pivot.
+each_geometry = pytest.mark.parametrize(
+    ("shape", "width", "center", "pivot"),
+    [
+        ((1, 1), 1, None, None),
+        ((7, 40), 40, 3, 3),
+        ((32, 32), 32, None, None),
+        ((33, 31), 50, None, None),
+        ((70, 9), 21, 17.25, None),
+        ((20, 20), 60, -30.5, (-40, 61.7)),
+        ((128, 128), 128, 64, 64),
+        ((131, 140), 135, 99, (70.3, 60)),
+    ],
+)
+each_float = pytest.mark.parametrize("dtype", ["float32", "float64"])
+BACKWARD = [(tomo.backproject, backprojected), (tomo.project_adjoint, transposed)]
+each_backward = pytest.mark.parametrize(("function", "reference"), BACKWARD)
+each_projector = pytest.mark.parametrize(
+    ("function", "reference"), [(tomo.project, projected), *BACKWARD]
+)
+
+
+@each_float
+@each_interpolation
+@each_geometry
+def test_project(backend, rng, shape, width, center, pivot, dtype, interpolation):
+    image, args = noise(rng, shape, dtype), (THETA, interpolation, center)
+    actual = backend.run(tomo.project, image, *args, pivot=pivot, width=width)
+    backend.assert_ran("projector/tiles" if shape[0] > 7 else "projector/general")
+    assert_close(actual, projected(image, *args, pivot=pivot, width=width), dtype)
+
+
+@each_float
+@each_backward
+@each_interpolation
+@each_geometry
+def test_backward(
+    backend, rng, function, reference, shape, width, center, pivot, dtype, interpolation
+):
+    sinogram, args = noise(rng, (THETA.size, width), dtype), (THETA, interpolation, center)
+    actual = backend.run(function, sinogram, *args, pivot=pivot, shape=shape)
+    backend.assert_ran("projector/backward_slices")
+    assert_close(actual, reference(sinogram, *args, pivot=pivot, shape=shape), dtype)
+
+
+@each_float
+@each_backward
+@each_interpolation
+@pytest.mark.parametrize("algorithm", ["projector/backward_bundles", "projector/general"])
+def test_the_other_algorithms(backend, rng, function, reference, dtype, interpolation, algorithm):
+    """The last bundle is not full, and nor is the last staging of angles."""
+    theta = np.append(THETA, THETA[:5] + 0.4)
+    stack, args = noise(rng, (5, theta.size, 30), dtype), (theta, interpolation, 12)
+    backend.take(algorithm)
+    actual = backend.run(function, stack, *args, shape=(9, 34))
+    backend.assert_ran(algorithm)
+    expected = [reference(each, *args, shape=(9, 34)) for each in stack]
+    assert_close(actual, np.array(expected), dtype)
 
 
 @each_interpolation
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(
-    ("shape", "center"),
-    [((1, 1), None), ((7, 40), 3), ((33, 33), None), ((128, 128), 64), ((131, 140), (70.3, 99))],
-)
-def test_project(backend, shape, center, dtype, interpolation):
-    image, expected = image_and_sinogram(shape, interpolation, center)
-    actual = backend.run(tomo.project, image.astype(dtype), THETA, interpolation, center)
-    backend.assert_ran("projector/tiles" if shape[0] > 7 else "projector/rays")
-    assert_close(actual, expected, dtype)
+def test_a_projection_sums_a_rotation(backend, rng, interpolation):
+    """This holds if nothing turns out of the frame."""
+    image = np.pad(noise(rng, (12, 14), "float64"), 12)
+    actual = backend.run(tomo.project, image, THETA, interpolation, 19, pivot=(17.5, 19))
+    expected = [rotated(image, -angle, interpolation, (17.5, 19)).sum(0) for angle in THETA]
+    assert_close(actual, np.array(expected), "float64")
+
+
+@each_interpolation
+def test_no_ray_is_dropped(backend, interpolation):
+    sums = backend.run(tomo.project, np.ones((16, 64)), [0, np.pi / 2], interpolation).sum(1)
+    assert_same(sums, np.array([1024.0, 1024.0]))
+    for function, _ in BACKWARD:
+        args = np.ones((1, 128)), [np.pi], interpolation, 100
+        assert backend.run(function, *args, pivot=100)[50, 100] == 1
+        assert backend.run(function, *args)[50, 100] == 1
+
+
+def test_the_image_is_centred_on_the_axis(backend):
+    sinogram, theta = np.zeros((30, 128)), np.linspace(0, np.pi, 30, endpoint=False)
+    sinogram[:, 80] = 1
+    image = backend.run(tomo.backproject, sinogram, theta, center=80)
+    assert np.argwhere(image > 0.9 * image.max()).tolist() == [
+        [63, 63],
+        [63, 64],
+        [64, 63],
+        [64, 64],
+    ]
+    image = backend.run(tomo.backproject, sinogram, theta, center=80, pivot=(20, 90))
+    assert np.unravel_index(image.argmax(), image.shape) == (20, 90)
+
+
+@each_projector
+@pytest.mark.parametrize("shape", [(2, 3), (3,), (2, 1), (1, 1)])
+@pytest.mark.parametrize("limit", [None, 5000])
+def test_a_center_for_each_slice(any_backend, rng, function, reference, shape, limit):
+    stack, centers = (
+        rng.random((2, 3, THETA.size, 12)).astype(">f8"),
+        rng.uniform(2, 9, shape[::-1]).T,
+    )
+    if function is not tomo.project:
+        any_backend.take("projector/backward_bundles")  # which is legal only for equal centers
+    with gimg.options(memory_limit=limit):
+        actual = any_backend.run(function, stack, THETA, center=any_backend.put(centers))
+    assert not limit or any_backend.name == "device" or _core._last_cut()[0] > 1
+    expected = [
+        reference(stack[index], THETA, "linear", center)
+        for index, center in np.ndenumerate(np.broadcast_to(centers, (2, 3)))
+    ]
+    assert_close(actual, np.reshape(expected, actual.shape), "float64")
+
+
+@each_float
+@each_interpolation
+def test_the_dot_product(backend, rng, interpolation, dtype):
+    for _ in range(6):
+        *shape, width = rng.integers(1, 50, 3)
+        theta = np.append(rng.uniform(-7, 7, 3), rng.integers(0, 24, 3) * np.pi / 12)
+        geometry = {"center": rng.integers(2 * width) / 2, "pivot": rng.integers(0, 40, 2) / 2}
+        x, y = rng.random(shape).astype(dtype), rng.random((6, width)).astype(dtype)
+        forward = backend.run(tomo.project, x, theta, interpolation, width=width, **geometry)
+        back = backend.run(tomo.project_adjoint, y, theta, interpolation, shape=shape, **geometry)
+        assert np.vdot(forward.astype(float), y) == pytest.approx(
+            np.vdot(x, back.astype(float)), 1e-6 if dtype == "float32" else 1e-13
+        )
+
+
+def test_a_far_axis(backend, rng):
+    """Only the part of a ray that is in the image takes any time."""
+    image, far = noise(rng, (9, 11), "float64"), 2**26 - 20
+    sums = backend.run(tomo.project, image, [0, np.pi], center=5, pivot=(far, 5))
+    assert_close(sums, np.array([image.sum(0), image.sum(0)[::-1]]), "float64")
+    for function, _ in BACKWARD:
+        actual = backend.run(function, sums[:1], 0, center=far, pivot=(-far, far))
+        assert_same(actual, np.tile(sums[0], (11, 1)))
+        assert not backend.run(function, sums[:1], 1, center=far).any()
+
+
+@pytest.mark.parametrize("shape", [5, [5], (5, 5), (2, 5, 5)])
+def test_the_forms_of_shape(shape):
+    assert tomo.backproject(np.ones((2, 1, 9)), 0, shape=shape).shape == (2, 5, 5)
+
+
+def test_sums_of_float16_do_not_overflow(backend):
+    image = np.full((512, 16), 200, "float16")
+    assert_same(backend.run(tomo.project, image, 0), np.full((1, 16), 102400, "float32"))
+    for function, _ in BACKWARD:
+        assert_same(
+            backend.run(function, image, np.zeros(512)), np.full((16, 16), 102400, "float32")
+        )
 
 
 def test_project_at_so_many_angles_that_warps_take_several(backend, rng):
     image, theta = noise(rng, (8, 3), "float32"), np.tile(THETA, 2135)
     expected = np.tile(projected(image, THETA), (2135, 1))
     assert_close(backend.run(tomo.project, image, theta), expected, "float32")
-
-
-@each_interpolation
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("side", "center"), [(1, None), (16, None), (33, None), (70, (41.3, 20))])
-def test_backproject(backend, rng, side, center, dtype, interpolation):
-    sinogram = noise(rng, (THETA.size, side), dtype)
-    actual = backend.run(tomo.backproject, sinogram, THETA, interpolation, center)
-    backend.assert_ran("projector/backward")
-    assert_close(actual, backprojected(sinogram, THETA, interpolation, center), dtype)
-
-
-PROJECTORS = [(tomo.project, projected), (tomo.backproject, backprojected)]
-each_projector = pytest.mark.parametrize(("function", "reference"), PROJECTORS)
 
 
 @each_projector
@@ -139,7 +306,8 @@ def test_stacks_of_every_dtype(backend, rng, function, reference, dtype):
 def test_partial_sums_beyond_the_scratch_limit_go_in_batches(backend, rng):
     # Each angle takes 24 MB of them, so the batches are two angles and one.
     stack, theta = noise(rng, (2, 8, 20000), "float64"), [0, 1e-4, np.pi]
-    expected = np.array([projected(image, theta) for image in stack])
+    padded = np.pad(stack, ((0, 0), (4, 4), (0, 0)))
+    expected = [[rotated(image, -angle).sum(0) for angle in theta] for image in padded]
     assert np.abs(backend.run(tomo.project, stack, theta) - expected).max() < 1e-8
 
 
@@ -157,16 +325,20 @@ def test_taps_of_weight_zero_spread_nothing(backend, rng, interpolation):
     image[3, 4], image[8, 12], image[15, 0] = np.nan, np.inf, -np.inf
     sums = np.array([image.sum(axis=0), image.sum(axis=1)[::-1]])
     assert_same(backend.run(tomo.project, image, [0, np.pi / 2], interpolation), sums)
-    actual = backend.run(tomo.backproject, sums[:1], 0, interpolation)
-    assert_same(actual, np.tile(sums[0], (20, 1)))
+    for function, _ in BACKWARD:
+        assert_same(backend.run(function, sums[:1], 0, interpolation), np.tile(sums[0], (20, 1)))
 
 
+@each_backward
 @pytest.mark.parametrize("dtype", ["float16", "float32", ">f8"])
-def test_backproject_adds_in_place(any_backend, rng, dtype):
-    sinogram, start = noise(rng, (THETA.size, 20), "float32"), noise(rng, (20, 20), dtype).T
-    expected = start - 0.25 * backprojected(sinogram, THETA)
+def test_adding_in_place(any_backend, rng, function, reference, dtype):
+    sinogram, start = (
+        noise(rng, (THETA.size, 20), "float32"),
+        noise(rng, (20, 20), dtype).astype(dtype).T,
+    )
+    expected = start - 0.25 * reference(sinogram, THETA)
     add_to = any_backend.put(start)
-    assert tomo.backproject(any_backend.put(sinogram), THETA, factor=-0.25, add_to=add_to) is add_to
+    assert function(any_backend.put(sinogram), THETA, factor=-0.25, add_to=add_to) is add_to
     name = start.dtype.name
     assert_close(any_backend.get(add_to).astype(name), expected, name)
 
@@ -175,6 +347,9 @@ def test_empty_arrays(backend):
     assert_same(backend.run(tomo.project, np.ones((0, 5)), [1, 2]), np.zeros((2, 5)))
     assert_same(backend.run(tomo.project, np.ones((9, 5)), []), np.zeros((0, 5)))
     assert_same(backend.run(tomo.backproject, np.ones((0, 5)), []), np.zeros((5, 5)))
+    assert_same(backend.run(tomo.project, np.ones((9, 0)), 1, width=3), np.zeros((1, 3)))
+    assert_same(backend.run(tomo.project, np.ones((0, 9, 5)), 1, center=[]), np.zeros((0, 1, 5)))
+    assert_same(backend.run(tomo.project_adjoint, np.ones((1, 0)), 1, shape=3), np.zeros((3, 3)))
     assert_same(backend.run(tomo.rotate, np.ones((3, 5)), []), np.zeros((0, 3, 5)))
     assert_same(tomo.coverage((2, 3, 5), []), np.zeros((2, 3, 5), "int32"))
 
@@ -185,7 +360,7 @@ def phantom(side):
 
 def test_project_is_scikit_images_radon(backend):
     image, degrees = np.pad(phantom(56), 4), np.arange(0, 180, 7.5)
-    actual = backend.run(tomo.project, image, np.radians(degrees), center=32)
+    actual = backend.run(tomo.project, image, np.radians(degrees), center=32, pivot=32)
     assert_close(actual, radon(image, degrees).T, "float64")
 
 
@@ -205,6 +380,20 @@ def test_iterations_recover_a_phantom(backend, method):
             ratio = measured / np.maximum(estimate, 1e-9)
             image *= backend.run(tomo.backproject, ratio, theta) / counts
     assert np.linalg.norm(image - truth) < 0.15 * np.linalg.norm(truth)
+
+
+def test_conjugate_gradients_converge(backend, rng):
+    truth, theta = rng.random((6, 6)), np.linspace(0, np.pi, 12, endpoint=False)
+
+    def forward(x):
+        return backend.run(tomo.project, x.reshape(6, 6), theta, center=5.3, width=10)
+
+    def backward(y):
+        return backend.run(tomo.project_adjoint, y.reshape(12, 10), theta, center=5.3, shape=6)
+
+    operator = LinearOperator((120, 36), forward, backward, dtype=float)
+    found = lsqr(operator, forward(truth).ravel(), atol=1e-12, btol=1e-12, iter_lim=100)[0]
+    assert abs(found - truth.ravel()).max() < 1e-7
 
 
 IMAGE = np.zeros((2, 4))
@@ -227,6 +416,22 @@ IMAGE = np.zeros((2, 4))
         (lambda: tomo.project(IMAGE * 1j, 1), TypeError, "image"),
         (lambda: tomo.project(IMAGE, 1, center=1e30), ValueError, r"within 2\*\*26"),
         (lambda: tomo.project(np.zeros((0, 2**27)), 1), ValueError, r"limited to 2\*\*26"),
+        (
+            lambda: tomo.project(IMAGE, 1, center=(1, 2)),
+            ValueError,
+            r"\(\), not \(2,\).*pass pivot",
+        ),
+        (lambda: tomo.project([IMAGE] * 2, 1, center=[1] * 3), ValueError, r"\(2,\), not \(3,\)"),
+        (
+            lambda: tomo.project([IMAGE] * 2, 1, center=[1, np.nan]),
+            ValueError,
+            "center must be fin",
+        ),
+        (lambda: tomo.project(IMAGE, 1, pivot=[1] * 3), ValueError, "pivot must be one number or"),
+        (lambda: tomo.project(IMAGE, 1, width=-1), ValueError, "width must be"),
+        (lambda: tomo.project(IMAGE, 1, width=2**27), ValueError, r"limited to 2\*\*26"),
+        (lambda: tomo.backproject(IMAGE, [1, 2], shape=(3, 4, 4)), ValueError, "shape must be one"),
+        (lambda: tomo.backproject(IMAGE, [1, 2], shape=()), ValueError, "shape must be one"),
         (lambda: tomo.backproject(IMAGE, [1, 2, 3]), ValueError, "sinogram's 2 rows, not 3"),
         (lambda: tomo.backproject(IMAGE, [1, 2], factor=np.inf), ValueError, "factor must be"),
         (lambda: tomo.backproject(IMAGE, [1, 2], add_to=IMAGE), ValueError, "add_to must have"),

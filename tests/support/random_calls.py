@@ -294,15 +294,28 @@ def any_turns(rng, count):
 
 
 def rotation(rng, function):
-    image = any_image(rng, DTYPES if function is tomo.rotate else REALS, 0, 2, MOST_ITEMS // 3)
-    if function is tomo.backproject:  # whose result is a square for each sinogram
-        width = math.isqrt(MOST_ITEMS // max(math.prod(image.shape[:-2]), 1))
-        image = image[..., :12, :width]
-    arguments = any_turns(rng, image.shape[-2] if function is tomo.backproject else 3)
-    arguments["interpolation"] = name = pick(rng, "nearest", "linear", "cubic")
-    if function is tomo.rotate:
-        arguments["scale"] = pick(rng, 1, rng.uniform(0.3, 3))
-    return Call(function, image, arguments, function is tomo.rotate and name == "nearest")
+    image = any_image(rng, DTYPES, 0, 2, MOST_ITEMS // 3)
+    name, scale = pick(rng, "nearest", "linear", "cubic"), pick(rng, 1, rng.uniform(0.3, 3))
+    arguments = any_turns(rng, 3) | {"interpolation": name, "scale": scale}
+    return Call(function, image, arguments, name == "nearest")
+
+
+def projector(rng, function):
+    image = any_image(rng, REALS, 0, 2, MOST_ITEMS // 3)
+    stack, forward = image.shape[:-2], function is tomo.project
+    if forward:
+        size = {"width": pick(rng, None, rng.integers(40))}
+    else:  # the default result is a square for each sinogram
+        width = math.isqrt(MOST_ITEMS // max(math.prod(stack), 1))
+        image, size = image[..., :20, :width], {"shape": pick(rng, None, sides(rng, 2, width**2))}
+    turns = any_turns(rng, 3 if forward else image.shape[-2])
+    arguments = {
+        "theta": turns["theta"],
+        "interpolation": pick(rng, "nearest", "linear", "cubic"),
+        "center": pick(rng, None, rng.uniform(-2, 20), rng.uniform(-2, 20, stack)),
+        "pivot": turns["center"],
+    }
+    return Call(function, image, arguments | size, False)
 
 
 def coverage(rng, function):
@@ -353,7 +366,8 @@ MAKERS = {
     **_named(interpolation, ndimage, "affine_transform map_coordinates rotate shift zoom"),
     **_named(spline_filter, ndimage, "spline_filter spline_filter1d"),
     **_named(stripes, tomo, "remove_stripes"),
-    **_named(rotation, tomo, "rotate project backproject"),
+    **_named(rotation, tomo, "rotate"),
+    **_named(projector, tomo, "project backproject project_adjoint"),
     **_named(coverage, tomo, "coverage"),
 }
 

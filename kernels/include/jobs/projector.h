@@ -1,23 +1,40 @@
-// Parallel-beam projection and backprojection.
+// Parallel-beam projection, backprojection and filtered backprojection.
+//
+// At each angle, a *ray* ends on each column of the detector. The rotation axis lies at the *pivot*
+// in the image, and at the *center* on the detector. At angle 0 the rays run down the columns.
 #pragma once
 
 #include "gimg.h"
 
-// Pixel (i, j) of a rotated image has the row coordinate y[2] + i * y[0] + j * y[1] in the
-// original, and the column coordinate likewise from x.
-typedef struct __attribute__((aligned(16))) {
-    double y[3], x[3];
-} gimg_rotation;
-
-// Forward, from images of (height, width) to sinograms of (angles, width): sums the columns of each
-// rotation. Backward: sums over the angles the rotations of images that repeat a sinogram's row.
-// The result is `factor` times the sum, plus the second input if there is one.
 typedef struct {
-    gimg_dtype dtype, out_dtype;           // real; a second input has out_dtype
-    int64_t slices, height, width, angles; // the last three at most 2^26
-    const gimg_rotation *rotations;        // rigid, about a point within 2^26 of the origin
+    double cosine, sine;
+} gimg_angle;
+
+typedef enum {
+    // From images of (height, width) to sinograms of (angles, rays). Sums the image along each ray,
+    // interpolated at steps of one pixel.
+    GIMG_PROJECT,
+    // The others go from sinograms to images.
+    GIMG_BACKPROJECT,     // sums over the angles, interpolating between rays
+    GIMG_PROJECT_ADJOINT, // the transpose of GIMG_PROJECT
+    // Counts the angles at which a frame of (height, rays), turned with the rays, covers a pixel.
+    // It reads nothing of its input.
+    GIMG_COVERAGE,
+} gimg_projection;
+
+// The result is `factor` times the sum, plus the second input if there is one. Sides, counts of
+// angles and rays, pivots and centers are all within 2^26 of 0.
+typedef struct {
+    gimg_projection kind;
+    gimg_dtype dtype, out_dtype; // real; a second input has out_dtype
+    gimg_shape stack;            // the leading axes, which count the slices
+    int64_t height, width, angles, rays;
+    int64_t first_ray; // backward, the column of the detector at which the sinograms start
+    const gimg_angle *theta;
+    double pivot[2]; // row and column
+    const double *centers;
+    int64_t center_strides[GIMG_MAX_AXES]; // in items, on each axis of the stack
     gimg_interpolation interpolation;      // nearest, linear or Keys
-    bool backward;
     double factor;
 } gimg_projector_job;
 extern const gimg_operation gimg_projector;

@@ -25,7 +25,7 @@ struct Batch {
     int64_t first_slice, first_angle, rays;
     int64_t angles;
     int warps_per_angle, turns;
-    gimg_divider by_angle_groups, by_tiles_across, by_tiles_down, by_width, by_angles;
+    gimg_divider by_angle_groups, by_tiles_across, by_tiles_down, by_rays, by_angles;
 };
 
 // The range of coordinates on one axis that a tile sums. The first and last tiles also take those
@@ -92,10 +92,15 @@ DEVICE_INLINE void stage_tile(const projector_work &work, int64_t slice, int top
     }
 }
 
+// The nearest pixel to a coordinate that is in doubt.
+GIMG_RARELY int exact_nearest(projector_map map, int row, int column) {
+    return int(projector_first_tap(projector_coordinate(map, row, column), 1));
+}
+
 // A lane's samples of one ray. They lie PATCH_ROWS rows of the rotated image apart, from `row` up
 // to `end`.
 struct Ray {
-    const gimg_rotation &rotation;
+    const projector_rotation &rotation;
     int row, end, column;
     int top, left; // of the staged pixels
     double y, x;   // of the first sample, counted from there
@@ -107,8 +112,8 @@ struct Ray {
 template <class T>
 DEVICE_INLINE T sum_linear(const Ray &ray) {
     auto y = Fixed<T>::of(ray.y / 2), x = Fixed<T>::of(ray.x);
-    const auto dy = Fixed<T>::of(PATCH_ROWS * ray.rotation.y[0] / 2);
-    const auto dx = Fixed<T>::of(PATCH_ROWS * ray.rotation.x[0]);
+    const auto dy = Fixed<T>::of(PATCH_ROWS * ray.rotation.y.down / 2);
+    const auto dx = Fixed<T>::of(PATCH_ROWS * ray.rotation.x.down);
     T even_sum = 0, toward_odd = 0;
     const auto add_sample = [&] {
         // multiply_add gives these addresses in fewer instructions than the compiler would choose.
@@ -143,8 +148,8 @@ template <class T, gimg_interpolation INTERPOLATION>
 DEVICE_INLINE T sum_samples(const Ray &ray) {
     auto y = Fixed<T>::of(ray.y + CELL_OFFSET<INTERPOLATION>);
     auto x = Fixed<T>::of(ray.x + CELL_OFFSET<INTERPOLATION>);
-    const auto dy = Fixed<T>::of(PATCH_ROWS * ray.rotation.y[0]);
-    const auto dx = Fixed<T>::of(PATCH_ROWS * ray.rotation.x[0]);
+    const auto dy = Fixed<T>::of(PATCH_ROWS * ray.rotation.y.down);
+    const auto dx = Fixed<T>::of(PATCH_ROWS * ray.rotation.x.down);
     T sum = 0;
 #pragma unroll 1
     for (int row = ray.row; row < ray.end; row += PATCH_ROWS, y += dy, x += dx) {
@@ -174,26 +179,29 @@ DEVICE_INLINE T sum_samples(const Ray &ray) {
 // angle take these in turn, and this one is number `part`.
 template <class T, gimg_interpolation INTERPOLATION>
 DEVICE_INLINE void project_tile(const Batch &batch, const Extent &down, const Extent &across,
-                                const gimg_rotation &rotation, int part, T *sums) {
+                                const projector_rotation &rotation, int part, T *sums) {
     const gimg_projector_job &job = batch.work.setup.job;
-    const double *const y = rotation.y, *const x = rotation.x;
-    const Crossing vertical(down, y[0]), horizontal(across, x[0]);
+    const projector_map &y = rotation.y, &x = rotation.x;
+    const Crossing vertical(down, y.down), horizontal(across, x.down);
     // Choose the plane. This count rises with each tile that a ray enters, so no two tiles write
     // the same partial sum.
     sums += (vertical.tiles_before + horizontal.tiles_before) * batch.rays;
     // Find the rays that meet the tile, by mapping it back. A rotation's inverse is its transpose.
-    const double middle =
-        ((down.low + down.high) / 2 - y[2]) * y[1] + ((across.low + across.high) / 2 - x[2]) * x[1];
+    const double middle = ((down.low + down.high) / 2 - y.origin) * y.across +
+                          ((across.low + across.high) / 2 - x.origin) * x.across;
     const double radius =
-        ((down.high - down.low) * fabs(y[1]) + (across.high - across.low) * fabs(x[1])) / 2 + 1e-3;
-    const int end = min(int(floor(middle + radius)) + 1, int(job.width));
+        ((down.high - down.low) * fabs(y.across) + (across.high - across.low) * fabs(x.across)) /
+            2 +
+        1e-3;
+    const int end = min(int(floor(middle + radius)) + 1, int(job.rays));
     const int lane = int(threadIdx.x) % WARP;
 
     for (int patch = max(int(ceil(middle - radius)), 0) + part * PATCH_RAYS; patch < end;
          patch += batch.warps_per_angle * PATCH_RAYS) {
         const int column = patch + lane % PATCH_RAYS;
-        const double y0 = fma(double(column), y[1], y[2]), x0 = fma(double(column), x[1], x[2]);
-        double first = 0, last = double(job.height);
+        const double y0 = fma(double(column), y.across, y.origin),
+                     x0 = fma(double(column), x.across, x.origin);
+        double first = -INFINITY, last = INFINITY;
         vertical.clip(y0, first, last);
         horizontal.clip(x0, first, last);
         const bool crosses = column < end && first < last && ceil(first) < last;
@@ -206,8 +214,8 @@ DEVICE_INLINE void project_tile(const Batch &batch, const Extent &down, const Ex
                              column,
                              down.origin,
                              across.origin,
-                             y0 + row * y[0] - down.origin,
-                             x0 + row * x[0] - across.origin};
+                             y0 + row * y.down - down.origin,
+                             x0 + row * x.down - across.origin};
             if constexpr (INTERPOLATION == GIMG_LINEAR)
                 sum = sum_linear<T>(ray);
             else
@@ -241,9 +249,10 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? RESIDENT : 2)
         const int angle = warp / batch.warps_per_angle;
         if (angle >= batch.angles)
             return;
-        const gimg_rotation &rotation = batch.work.rotations[batch.first_angle + angle];
+        const projector_rotation rotation =
+            projector_to_image(&batch.work, batch.first_slice + slice, batch.first_angle + angle);
         T *const sums =
-            static_cast<T *>(batch.partial_sums) + (slice * batch.angles + angle) * setup.job.width;
+            static_cast<T *>(batch.partial_sums) + (slice * batch.angles + angle) * setup.job.rays;
         project_tile<T, INTERPOLATION>(batch, down, across, rotation, warp % batch.warps_per_angle,
                                        sums);
     }
@@ -269,17 +278,14 @@ DEVICE_INLINE double add_planes(const Batch &batch, int64_t ray) {
     return sum;
 }
 
-// Adds up each ray's partial sums. With no tiles it starts from NaN, which makes store_or_redo sum
-// the ray term by term.
 __global__ void finish_rays(ARGUMENTS Batch batch) {
     const projector_setup &setup = batch.work.setup;
     int64_t slice = item_index();
     if (slice >= batch.rays)
         return;
-    const double sum = setup.planes == 0 ? NAN
-                       : setup.in_double ? add_planes<double>(batch, slice)
-                                         : add_planes<float>(batch, slice);
-    const int64_t column = gimg_split(&slice, &batch.by_width);
+    const double sum =
+        setup.in_double ? add_planes<double>(batch, slice) : add_planes<float>(batch, slice);
+    const int64_t column = gimg_split(&slice, &batch.by_rays);
     const int64_t angle = gimg_split(&slice, &batch.by_angles);
     store_or_redo(batch.work, batch.first_slice + slice, batch.first_angle + angle, column, sum);
 }
@@ -315,17 +321,16 @@ gimg_status project_on_gpu(const void *any_setup, const gimg_buffers *buffers) {
     batch.partial_sums = buffers->scratch;
     const projector_setup &setup = batch.work.setup;
     const gimg_projector_job &job = setup.job;
-    batch.by_width = gimg_make_divider(job.width);
-    for (; batch.first_slice < job.slices; batch.first_slice += setup.batch_slices) {
-        const int64_t slices = gimg_min(setup.batch_slices, job.slices - batch.first_slice);
+    batch.by_rays = gimg_make_divider(job.rays);
+    for (; batch.first_slice < setup.slices; batch.first_slice += setup.batch_slices) {
+        const int64_t slices = gimg_min(setup.batch_slices, setup.slices - batch.first_slice);
         for (batch.first_angle = 0; batch.first_angle < job.angles;
              batch.first_angle += setup.batch_angles) {
             batch.angles = gimg_min(setup.batch_angles, job.angles - batch.first_angle);
             batch.by_angles = gimg_make_divider(batch.angles);
-            batch.rays = slices * batch.angles * job.width;
-            if (setup.planes > 0)
-                GIMG_TRY(setup.in_double ? launch_tiles<double>(batch, slices, buffers)
-                                         : launch_tiles<float>(batch, slices, buffers));
+            batch.rays = slices * batch.angles * job.rays;
+            GIMG_TRY(setup.in_double ? launch_tiles<double>(batch, slices, buffers)
+                                     : launch_tiles<float>(batch, slices, buffers));
             GIMG_TRY(launch(finish_rays, item_grid(batch.rays), buffers->stream, batch));
         }
     }

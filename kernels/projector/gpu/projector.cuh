@@ -1,5 +1,5 @@
-// What the kernels of both projectors share: fixed-point coordinates, and the slow, exact paths for
-// ties and for sums that are not finite.
+// What the kernels of both projectors share: fixed-point coordinates, and the slow, exact path for
+// sums that are not finite.
 #pragma once
 
 #include "common/gpu/values.cuh"
@@ -21,6 +21,9 @@ struct Fixed {
 
     DEVICE_INLINE static Fixed of(double value) { return {llrint(value * double(ONE))}; }
     DEVICE_INLINE void operator+=(Fixed slope) { raw += slope.raw; }
+    DEVICE_INLINE Fixed operator+(Fixed other) const { return {raw + other.raw}; }
+    DEVICE_INLINE Fixed operator-(Fixed other) const { return {raw - other.raw}; }
+    DEVICE_INLINE Fixed operator*(unsigned times) const { return {raw * int64_t(times)}; }
     DEVICE_INLINE int whole() const { return int(raw >> BITS); }
     DEVICE_INLINE auto fraction_bits() const {
         if constexpr (BITS == 32)
@@ -49,11 +52,6 @@ struct Fixed {
 template <gimg_interpolation INTERPOLATION>
 constexpr double CELL_OFFSET = INTERPOLATION == GIMG_NEAREST ? 0.5 + Fixed<float>::DOUBT : 0;
 
-// The nearest sample to a coordinate that is in doubt.
-GIMG_RARELY int exact_nearest(const double map[3], int row, int column) {
-    return int(floor(projector_coordinate(map, row, column) + 0.5));
-}
-
 template <class T>
 DEVICE_INLINE void cubic_weights(Fixed<T> at, T (&weight)[SAMPLING_MAX_TAPS]) {
     if constexpr (sizeof(T) == 4)
@@ -62,20 +60,10 @@ DEVICE_INLINE void cubic_weights(Fixed<T> at, T (&weight)[SAMPLING_MAX_TAPS]) {
         sampling_weights(GIMG_KEYS, at.fraction(), weight);
 }
 
-GIMG_RARELY double sum_term_by_term(const projector_work *work, int64_t slice, int64_t row,
-                                    int64_t column) {
-    const gimg_projector_job &job = work->setup.job;
-    double sum = 0;
-    // A sum that is NaN stays so, and can stop.
-    for (int64_t term = 0; term < work->setup.terms && sum == sum; term++)
-        sum += projector_term(work, job.interpolation, job.dtype, slice, row, column, term);
-    return sum;
-}
-
 // Stores a sum, but first computes it again if it is not finite. The kernels may overflow where a
 // double would not, and they let a tap of weight zero spread a NaN.
 DEVICE_INLINE void store_or_redo(const projector_work &work, int64_t slice, int64_t row,
                                  int64_t column, double sum) {
     projector_store(&work, slice, row, column,
-                    fabs(sum) < INFINITY ? sum : sum_term_by_term(&work, slice, row, column));
+                    fabs(sum) < INFINITY ? sum : projector_sum(&work, slice, row, column));
 }
