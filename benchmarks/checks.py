@@ -90,26 +90,48 @@ def affine(result: Any, image: Any, matrix: Any, order: int, mode: str) -> None:
     _require(abs(result[tuple(cupy.asarray(points))].get() - expected).max() <= tolerance)
 
 
-def _rotated(image: Any, degrees: float, rows: Any, columns: Any) -> Any:
-    """Some pixels of a square image that is turned counter-clockwise."""
-    centre = (len(image) - 1) / 2
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    y, x = rows - centre, columns - centre
-    source = [centre + cos * y + sin * x, centre - sin * y + cos * x]
-    return ndimage.map_coordinates(image, source, float, 1, "grid-constant")
-
-
 def projection(result: Any, image: Any, degrees: Any) -> None:
-    """The definition, on a sample of rays."""
+    """The definition, on a sample of the rays through a square image."""
     pixels, sums = image.get(), result.get()
+    centre = (len(pixels) - 1) / 2
+    along = np.arange(-len(pixels), 2 * len(pixels)) - centre
     for angle, ray in _sample(result.shape, 500).T:
-        expected = _rotated(pixels, -degrees[angle], np.arange(len(pixels)), ray).sum()
+        turned = (ray - centre + 1j * along) * np.exp(-1j * np.radians(degrees[angle]))
+        source = [centre + turned.imag, centre + turned.real]
+        expected = ndimage.map_coordinates(pixels, source, float, 1, "grid-constant").sum()
         _require(abs(sums[angle, ray] - expected) <= 1e-6 * len(pixels))
 
 
+def _check_smears(image: Any, rows: Any, degrees: Any, tolerance: float) -> None:
+    """A sample of a square image's pixels, against the rows' backprojection about their middle."""
+    points, expected = _sample(image.shape, 2000), 0
+    y, x = points - (len(image) - 1) / 2
+    columns = np.arange(-1, rows.shape[1] + 1) - (rows.shape[1] - 1) / 2
+    for row, angle in zip(rows, np.radians(degrees), strict=True):
+        expected += np.interp(x * np.cos(angle) - y * np.sin(angle), columns, np.pad(row, 1))
+    _require(abs(image[tuple(points)] - expected).max() <= tolerance)
+
+
+def _slices(stack: Any) -> Any:
+    return stack.get().reshape(-1, *stack.shape[-2:])
+
+
 def backprojection(result: Any, sinogram: Any, degrees: Any) -> None:
-    """The definition, at a sample of pixels."""
-    points, expected = _sample(result.shape, 2000), 0
-    for row, angle in zip(sinogram.get(), degrees, strict=True):
-        expected += _rotated(np.broadcast_to(row, result.shape), angle, *points)
-    _require(abs(result.get()[tuple(points)] - expected).max() <= 1e-6 * len(degrees))
+    """The definition, at a sample of each slice's pixels."""
+    for image, rows in zip(_slices(result), _slices(sinogram), strict=True):
+        _check_smears(image, rows, degrees, 1e-6 * len(degrees))
+
+
+def filtered_backprojection(result: Any, sinogram: Any, degrees: Any) -> None:
+    """The same after a ramp with edge padding, as a matrix. The angles go evenly from 0 to 180."""
+    width, far = sinogram.shape[-1], 2**22
+    distances = np.arange(-far, far + 1)
+    ramp = np.where(distances == 0, 0.25, -(distances % 2) / (np.pi * abs(distances).clip(1)) ** 2)
+    at = far + np.arange(-(width // 2), width + width // 2) - np.arange(width)[:, None]
+    matrix, sums = ramp[at], np.cumsum(ramp)
+    matrix[0] += sums[-1] - sums[at[0]]
+    matrix[-1] += sums[at[-1] - 1]
+    weights = np.full((len(degrees), 1), np.pi / (len(degrees) - 1))
+    weights[[0, -1]] /= 2
+    for image, rows in zip(_slices(result), _slices(sinogram), strict=True):
+        _check_smears(image, weights * (rows @ matrix), degrees, 1e-6)

@@ -111,6 +111,19 @@ def distance_kernel(
 ) -> NDArray[Any]: ...
 def dtype_inf(dtype: DTypeLike) -> Any: ...
 def dtype_sup(dtype: DTypeLike) -> Any: ...
+def fbp(
+    sinogram: Any,
+    theta: Any,
+    interpolation: str = "linear",
+    center: Any = None,
+    *,
+    pivot: Any = None,
+    shape: _Shape | None = None,
+    filter_name: str = "ramp",
+    padding: str = "edge",
+    half_acquisition: bool = False,
+    out: Any = None,
+) -> Any: ...
 def inf_convolution(
     arr: Any,
     kernel: Any,

@@ -150,6 +150,19 @@ def backprojection(side: int, degrees: Any) -> Workload:
     )
 
 
+def reconstruction(shape: tuple[int, int, int], filters: bool) -> Workload:
+    sinograms, degrees = noise(shape, "float32"), np.linspace(0, 180, shape[1])
+    function = gimg.tomo.fbp if filters else gimg.tomo.backproject
+    check = checks.filtered_backprojection if filters else checks.backprojection
+    return Workload(
+        sinograms,
+        partial(function, sinograms, np.radians(degrees)),
+        lambda result: check(result, sinograms, degrees),
+        {},
+        instructions=2 * len(degrees),
+    )
+
+
 TUMBLE = Rotation.from_euler("xyz", (20, 30, 40), degrees=True).as_matrix()
 
 ROWS: Rows = {
@@ -166,4 +179,6 @@ ROWS: Rows = {
     "template rotations": partial(template_rotations, 1000, 60),
     "project": partial(projection, 2048, np.arange(180)),
     "backproject": partial(backprojection, 2048, np.arange(180)),
+    "tomo backproject": partial(reconstruction, (8, 1801, 2048), filters=False),
+    "tomo fbp": partial(reconstruction, (8, 1801, 2048), filters=True),
 }

@@ -1,8 +1,10 @@
-// The projectors of gimg.tomo, and coverage.
+// The projectors of gimg.tomo, with fbp and coverage.
 #include "api/api.h"
 #include "arguments/numbers.h"
+#include "arguments/scans.h"
 #include "arguments/turns.h"
 #include "arrays/host_arrays.h"
+#include "base/choices.h"
 #include "base/dtypes.h"
 #include "base/shapes.h"
 #include "call/call.h"
@@ -186,6 +188,52 @@ static PyObject *project_adjoint(PyObject *module, PyObject *args, PyObject *kwa
     return run_backward(GIMG_PROJECT_ADJOINT, "OO|OOOO$OO:project_adjoint", args, kwargs);
 }
 
+static bool parse_filter(PyObject *name, PyObject *padding, gimg_fbp_job *job) {
+    static const choice windows[] = {
+        {"ramp", GIMG_RAMP_ALONE},    {"shepp-logan", GIMG_RAMP_SHEPP_LOGAN},
+        {"cosine", GIMG_RAMP_COSINE}, {"hamming", GIMG_RAMP_HAMMING},
+        {"hann", GIMG_RAMP_HANN},     {NULL, 0}};
+    static const choice paddings[] = {{"edge", false}, {"zeros", true}, {NULL, 0}};
+    const choice *window = windows, *zeros = paddings;
+    const bool parsed = parse_choice(name, "filter_name", windows, &window) &&
+                        parse_choice(padding, "padding", paddings, &zeros);
+    job->window = window->value;
+    job->pads_with_zeros = zeros->value;
+    return parsed;
+}
+
+static PyObject *run_fbp(const request *given, gimg_fbp_job *job) {
+    const gimg_projector_job *back = &job->backprojection;
+    const gimg_shape shape = stack_of(back, back->height, back->width);
+    double *weights = check_size(&shape, "the result") ? weigh_scan(job) : NULL;
+    if (!weights)
+        return NULL;
+    job->weights = weights;
+    PyObject *result = run_call(&(call){&gimg_fbp, job, .in[0] = {.array = &given->in},
+                                        .out[0] = {&given->out, back->out_dtype, .shape = &shape}});
+    free(weights);
+    return result;
+}
+
+static PyObject *fbp(PyObject *module, PyObject *args, PyObject *kwargs) {
+    static char *keywords[] = {
+        "sinogram",    "theta",   "interpolation",    "center", "pivot", "shape",
+        "filter_name", "padding", "half_acquisition", "out",    NULL};
+    PyObject *filter_name = NULL, *padding = NULL, *half = NULL, *out = NULL, *result = NULL;
+    request given = {0};
+    gimg_fbp_job job = {.backprojection = {GIMG_BACKPROJECT, .factor = 1}};
+    if (PyArg_ParseTupleAndKeywords(args, kwargs, "OO|OO$OOOOOO:fbp", keywords, &given.array,
+                                    &given.theta, &given.interpolation, &given.center, &given.pivot,
+                                    &given.size, &filter_name, &padding, &half, &out) &&
+        parse_filter(filter_name, padding, &job) &&
+        parse_flag(half, "half_acquisition", &job.is_half_acquisition) &&
+        parse_backward(&given, &job.backprojection) &&
+        open_result(&given, out, "out", &job.backprojection))
+        result = run_fbp(&given, &job);
+    close_request(&given);
+    return result;
+}
+
 static PyObject *run_coverage(request *given, const gimg_shape *shape) {
     gimg_projector_job job = {GIMG_COVERAGE, GIMG_UINT8, GIMG_INT32, .factor = 1};
     take_frames(shape, &job, &job.height, &job.width);
@@ -273,6 +321,27 @@ PyMethodDef projector_functions[] = {
         ">>> backward = np.vdot(x, gimg.tomo.project_adjoint(y, theta, shape=x.shape))\n"
         ">>> bool(abs(forward - backward) < 1e-12)\n"
         "True"),
+    KEYWORD_FUNCTION(
+        "fbp", fbp,
+        "fbp(sinogram, theta, interpolation='linear', center=None, *, pivot=None, shape=None, "
+        "filter_name='ramp', padding='edge', half_acquisition=False, out=None)\n--\n\n"
+        "Filtered backprojection: the image whose projection is the sinogram.\n\n"
+        "The result is in the sinogram's unit per pixel. Each angle is weighted by the gaps to "
+        "its\n"
+        "neighbours, so the angles may be uneven, in any order, and cover a half or a whole "
+        "turn.\n\n" SINOGRAM_DOC GEOMETRY_DOC SHAPE_DOC
+        "filter_name: 'ramp', 'shepp-logan', 'cosine', 'hamming' or 'hann', from the sharpest\n"
+        "    to the smoothest.\n"
+        "padding: what the filter finds beyond the detector. 'edge' repeats a row's end values,\n"
+        "    which suits a sample that is wider than the detector. The other choice is 'zeros'.\n"
+        "half_acquisition: true for a whole turn with the axis near one end of the detector, so\n"
+        "    that most of the sample is seen from one side only. Give a `shape` that holds it.\n"
+        "out: a float array of the result's shape, to fill and return.\n" DTYPE_DOC
+        ">>> image = np.pad(np.full((20, 20), 3.0), 22)\n"
+        ">>> theta = np.linspace(0, np.pi, 100, endpoint=False)\n"
+        ">>> sinogram = gimg.tomo.project(image, theta, center=35.2)\n"
+        ">>> gimg.tomo.fbp(sinogram, theta, center=35.2, filter_name='hann')[32, 30:34].round(1)\n"
+        "array([3., 3., 3., 3.])"),
     KEYWORD_FUNCTION(
         "coverage", coverage,
         "coverage(shape, theta, center=None)\n--\n\n"

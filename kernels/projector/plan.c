@@ -21,9 +21,9 @@ enum {
     MOST_TILE_BYTES = 80 << 10,    // holds the tallest tile in float32, and half of it in float64
     MOST_SCRATCH_BYTES = 64 << 20, // for the partial sums of one batch
 };
-// The work that a slice takes alone, over that in a full bundle. This is a count of instructions
-// and of loads from shared memory, for linear backprojection.
-static const double LONE_SLICE_COST = 1.34;
+// The work that a slice takes alone, over that in a full bundle. This is from counts of
+// instructions and of loads from shared memory, for linear backprojection.
+static const double LONE_SLICE_COST = 1.6;
 
 // Returns false if the image does not suit tiles, or if one angle's partial sums would not fit in
 // the scratch.
@@ -125,7 +125,7 @@ static void take_axis(gimg_box *box, const gimg_box *block, int axis) {
 
 // A job can be narrowed to some slices, and a projection also to some angles. Cutting any other
 // axis would not shrink the input, so those stay whole.
-static void narrow_projector(void *any_job, const gimg_box *block, gimg_part *part) {
+void projector_narrow(void *any_job, const gimg_box *block, gimg_part *part) {
     gimg_projector_job *job = any_job;
     const int rows = block->shape.ndim - 2;
     for (int axis = 0; axis < rows; axis++) {
@@ -153,4 +153,4 @@ const gimg_operation gimg_projector = {.plan = plan_projector,
                                        .algorithms = algorithms,
                                        .job_bytes = sizeof(gimg_projector_job),
                                        .cpu_nanoseconds = cpu_nanoseconds,
-                                       .narrow = narrow_projector};
+                                       .narrow = projector_narrow};

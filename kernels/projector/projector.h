@@ -304,6 +304,9 @@ GIMG_INLINE size_t project_tile_bytes(const projector_setup *setup) {
 // memory can serve, with one sample of each.
 enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16 };
 
+// For any job that starts with a gimg_projector_job.
+GIMG_EXTERN void projector_narrow(void *job, const gimg_box *block, gimg_part *part);
+
 GIMG_EXTERN gimg_status project_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status projector_general_on_gpu(const void *setup, const gimg_buffers *buffers);

@@ -366,19 +366,22 @@ def test_project_is_scikit_images_radon(backend):
 
 @pytest.mark.parametrize("method", ["SIRT", "MLEM"])
 def test_iterations_recover_a_phantom(backend, method):
+    """Some rays miss the image."""
     truth, theta = phantom(24).astype("float32"), np.linspace(0, np.pi, 24, endpoint=False)
-    measured = projected(truth, theta).astype("float32")
-    lengths = backend.run(tomo.project, np.ones_like(truth), theta)
-    counts = backend.run(tomo.backproject, np.ones_like(measured), theta)
+    project = functools.partial(backend.run, tomo.project, center=20.5, width=36)
+    backproject = functools.partial(backend.run, tomo.backproject, center=20.5, shape=24)
+    measured = projected(truth, theta, "linear", 20.5, width=36).astype("float32")
+    lengths = np.maximum(project(np.ones_like(truth), theta), 1)
+    counts = np.maximum(backproject(np.ones_like(measured), theta), 1)
     image = np.full_like(truth, 0.1)
     for _ in range(40):
-        estimate = backend.run(tomo.project, image, theta)
+        estimate = project(image, theta)
         if method == "SIRT":
-            image += backend.run(tomo.backproject, (measured - estimate) / lengths, theta) / counts
+            image += backproject((measured - estimate) / lengths, theta) / counts
             image = np.maximum(image, 0)
         else:
             ratio = measured / np.maximum(estimate, 1e-9)
-            image *= backend.run(tomo.backproject, ratio, theta) / counts
+            image *= backproject(ratio, theta) / counts
     assert np.linalg.norm(image - truth) < 0.15 * np.linalg.norm(truth)
 
 

@@ -55,6 +55,7 @@ CALLS = {
     "stripes of projections": lambda image: tomo.remove_stripes(image, 3),
     "project": lambda image: tomo.project(image, [0.1, 0.7]),
     "backproject": lambda image: tomo.backproject(image, np.arange(shape_of(image)[0])),
+    "filtered backproject": lambda image: tomo.fbp(image, np.arange(shape_of(image)[0])),
 }
 
 each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)

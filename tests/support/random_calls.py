@@ -315,6 +315,9 @@ def projector(rng, function):
         "center": pick(rng, None, rng.uniform(-2, 20), rng.uniform(-2, 20, stack)),
         "pivot": turns["center"],
     }
+    if function is tomo.fbp:
+        arguments["filter_name"] = pick(rng, "ramp", "shepp-logan", "cosine", "hamming", "hann")
+        arguments["padding"] = pick(rng, "edge", "zeros")
     return Call(function, image, arguments | size, False)
 
 
@@ -367,7 +370,7 @@ MAKERS = {
     **_named(spline_filter, ndimage, "spline_filter spline_filter1d"),
     **_named(stripes, tomo, "remove_stripes"),
     **_named(rotation, tomo, "rotate"),
-    **_named(projector, tomo, "project backproject project_adjoint"),
+    **_named(projector, tomo, "project backproject project_adjoint fbp"),
     **_named(coverage, tomo, "coverage"),
 }
 

@@ -38,3 +38,24 @@ typedef struct {
     double factor;
 } gimg_projector_job;
 extern const gimg_operation gimg_projector;
+
+// What the ramp filter is multiplied by, to damp high frequencies.
+typedef enum {
+    GIMG_RAMP_ALONE,
+    GIMG_RAMP_SHEPP_LOGAN,
+    GIMG_RAMP_COSINE,
+    GIMG_RAMP_HAMMING,
+    GIMG_RAMP_HANN,
+} gimg_ramp_window;
+
+// Filters each row of the sinograms with a ramp, weights it, and backprojects.
+typedef struct {
+    gimg_projector_job backprojection; // with no second input
+    const double *weights;             // for each angle
+    gimg_ramp_window window;
+    bool pads_with_zeros; // otherwise a row's first and last values go on for ever
+    // The angles go all the way round, and each center lies on the detector. A line that two
+    // opposite rays measure is shared between them.
+    bool is_half_acquisition;
+} gimg_fbp_job;
+extern const gimg_operation gimg_fbp;

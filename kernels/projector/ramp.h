@@ -1,0 +1,67 @@
+// The ramp filter of a filtered backprojection, as a direct sum.
+//
+// A row is taken as a sum of *jumps*, each the difference between a ray and the one before it. The
+// filtered row is then the sum of the jumps, each times the filter's response to a unit step. Edge
+// padding, however far, adds no jumps, and zero padding adds one at each end. A row's large mean
+// also drops out before anything is rounded.
+#pragma once
+
+#include "projector/projector.h"
+
+// A step of the chain in fbp.c. Its output has a row for each of the input's.
+typedef struct {
+    gimg_fbp_job fbp;
+    int64_t first_column, columns; // on the detector, whose ends they may pass
+} ramp_job;
+extern const gimg_operation projector_ramp;
+
+static inline gimg_dtype ramp_dtype(const gimg_projector_job *backprojection) {
+    return projector_needs_double(backprojection) ? GIMG_FLOAT64 : GIMG_FLOAT32;
+}
+
+typedef struct {
+    gimg_dtype dtype, out_dtype;
+    int64_t rows, angles, rays, columns;
+    bool pads_with_zeros, is_half_acquisition;
+} ramp_setup;
+
+// The table has the responses, then the angles' weights, and in a half acquisition the centers.
+// Output o of a row is the sum over i, from 0 to `rays`, of responses[o + i] times the jump onto
+// ray `rays - i`.
+typedef struct {
+    ramp_setup setup;
+    const void *in;
+    void *out;
+    const double *responses, *weights, *centers;
+} ramp_work;
+
+// The CPU sums this many outputs at once, so the responses have room for whole groups of them.
+enum { RAMP_GROUP = 32 };
+
+GIMG_INLINE int64_t ramp_response_count(const ramp_setup *setup) {
+    return setup->rays + gimg_round_up(setup->columns, RAMP_GROUP);
+}
+
+static inline ramp_work ramp_make_work(const void *any_setup, const gimg_buffers *buffers) {
+    const ramp_setup *setup = (const ramp_setup *)any_setup;
+    const double *responses = (const double *)buffers->table;
+    const double *weights = responses + ramp_response_count(setup);
+    ramp_work work = {*setup,    buffers->in[0], buffers->out[0],
+                      responses, weights,        weights + setup->angles};
+    return work;
+}
+
+// In a half acquisition, the share that a ray has of its line. The opposite ray has the rest. The
+// share rises smoothly across the rays that have an opposite, from 0 at the detector's nearer end.
+GIMG_INLINE double ramp_share(double ray, double center, int64_t rays) {
+    const double after = (double)(rays - 1) - center;
+    const double inward = center < after ? ray - center : center - ray;
+    const double t = fmax(-1.0, fmin(inward / fmax(fmin(center, after), 1e-9), 1.0));
+    return 0.5 + t * (3 - t * t) / 4;
+}
+
+// The time for one jump and one output, on one thread of the CPU.
+#define RAMP_TERM_NANOSECONDS 0.1
+
+GIMG_EXTERN gimg_status ramp_on_cpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status ramp_on_gpu(const void *setup, const gimg_buffers *buffers);
