@@ -27,6 +27,13 @@ double linear_headroom_for(double gain) {
     return needed >= 1 && isfinite(needed) ? fmin(ldexp(2, ilogb(needed)), MOST_HEADROOM) : 1;
 }
 
+bool linear_is_slope(const void *weights, gimg_dtype dtype, int64_t taps) {
+    bool is_slope = weights && taps % 2;
+    for (int64_t tap = 0; is_slope && tap <= taps / 2; tap++)
+        is_slope = gimg_load(weights, tap, dtype) == -gimg_load(weights, taps - 1 - tap, dtype);
+    return is_slope;
+}
+
 static bool is_safe_in_float(double value) {
     return value == 0 || !isfinite(value) ||
            (fabs(value) < FLOAT_SAFE && fabs(value) > 1 / FLOAT_SAFE);

@@ -57,6 +57,9 @@ typedef struct {
 GIMG_EXTERN double linear_survey_line(linear_survey *survey, const double *weights, int64_t count);
 // The least power of two that is safely above a gain, and at least 1.
 GIMG_EXTERN double linear_headroom_for(double gain);
+// A *slope* is a line of weights that changes sign about its middle tap, as a first derivative
+// does.
+GIMG_EXTERN bool linear_is_slope(const void *weights, gimg_dtype dtype, int64_t taps);
 GIMG_EXTERN linear_arithmetic linear_choose_arithmetic(const gimg_linear_filter *filter,
                                                        const linear_survey *survey);
 // Real weights filter the parts of complex items alike. So where it can, this rewrites a filter as

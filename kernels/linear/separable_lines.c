@@ -3,6 +3,13 @@
 
 #include <stdlib.h>
 
+// Rounding may have left the two halves of a slope a last bit apart.
+static void restore_slope(double *weights, int64_t taps) {
+    for (int64_t tap = 0; tap < taps / 2; tap++)
+        weights[taps - 1 - tap] = -weights[tap];
+    weights[taps / 2] = 0;
+}
+
 // A line that is over twice as long as its axis reads pixels again and again. This adds up the
 // weights of the taps that read the same one, so that the cost stops growing.
 static gimg_status fold_long_line(linear_separable *lines, int axis) {
@@ -18,23 +25,36 @@ static gimg_status fold_long_line(linear_separable *lines, int axis) {
                            : border == GIMG_BORDER_REFLECT ? 2 * size
                            : border == GIMG_BORDER_MIRROR  ? gimg_max(2 * size - 2, 1)
                                                            : 0;
-    window->before[axis] = period ? before % period : gimg_min(before, size);
-    window->extent[axis] = period ?: window->before[axis] + 1 + gimg_min(taps - 1 - before, size);
     const double **kinds[] = {&lines->job.weights[axis], &lines->job.derivatives[axis]};
-    for (int line = 0; line < 1 + (lines->job.join != GIMG_NO_JOIN); line++) {
+    const int last_kind = lines->job.join != GIMG_NO_JOIN;
+    // A slope stays one. In an even period its two end slots then read the same pixel.
+    const bool keeps_slope =
+        before == taps / 2 && linear_is_slope(*kinds[last_kind], GIMG_FLOAT64, taps);
+    if (period) {
+        window->before[axis] = keeps_slope ? period / 2 : before % period;
+        window->extent[axis] = keeps_slope ? period / 2 * 2 + 1 : period;
+    } else {
+        window->before[axis] = gimg_min(before, size);
+        window->extent[axis] = window->before[axis] + 1 + gimg_min(taps - 1 - before, size);
+    }
+    for (int line = 0; line <= last_kind; line++) {
         double *sums = lines->folded[axis][line] = calloc(window->extent[axis], sizeof *sums);
         if (!sums)
             return GIMG_NO_HOST_MEMORY;
         for (int64_t slot = 0, last = window->extent[axis] - 1; slot <= last; slot++) {
             // With no period, the end slots also take all the taps beyond them.
-            const int64_t own = period ? slot : slot + before - window->before[axis];
-            const int64_t first = period || slot > 0 ? own : 0,
+            const int64_t own = slot + before - window->before[axis];
+            const int64_t first = period     ? own % period
+                                  : slot > 0 ? own
+                                             : 0,
                           end = period || slot == last ? taps : own + 1;
             long double sum = 0;
             for (int64_t tap = first; tap < end; tap += period ?: 1)
                 sum += *kinds[line] ? (*kinds[line])[tap] : lines->box_weights[axis];
-            sums[slot] = (double)sum;
+            sums[slot] = (double)(period && last == period && slot % period == 0 ? sum / 2 : sum);
         }
+        if (keeps_slope && line == last_kind)
+            restore_slope(sums, window->extent[axis]);
         *kinds[line] = sums;
     }
     return GIMG_OK;

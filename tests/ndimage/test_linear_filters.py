@@ -34,6 +34,38 @@ def test_a_flat_image_stays_flat(backend, rng, name, argument):
         assert np.ptp(result) == 0
 
 
+@pytest.mark.parametrize("mode", ["reflect", "mirror", "nearest", "wrap"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+def test_a_flat_image_has_no_slope_at_all_on_the_cpu(instruction_set, rng, dtype, mode):
+    """Ridge filters divide by the greatest derivative, and would make any residue look like 1."""
+    half = rng.normal(size=40)
+    for shape in (1, 2), (3, 4), (5, 300), (90, 7), (4, 30, 70):
+        image = np.full(shape, rng.uniform(1, 300), dtype)
+        for axis in range(len(shape)):
+            for sigma, order in (0.7, 1), (2, 3), (13, 1):
+                orders = np.eye(len(shape), dtype=int)[axis] * order
+                assert not ndi.gaussian_filter(image, sigma, orders, mode=mode).any()
+            assert not ndi.correlate1d(image, [*half, 0, *-half[::-1]], axis, mode=mode).any()
+        assert not ndi.gaussian_gradient_magnitude(image.real, 3, mode=mode).any()
+
+
+@pytest.mark.parametrize("mode", ["reflect", "mirror", "nearest", "wrap", "constant"])
+def test_slopes_far_longer_than_their_axis(backend, rng, mode):
+    for shape in (1, 2), (3, 4), (5, 6):
+        image = noise(rng, shape, "float64")
+        # SciPy misreads such short axes, so it is given them extended.
+        names = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge"}
+        padded = np.pad(image, 20, names.get(mode, mode))
+        for name, arguments in [
+            ("gaussian_filter", (4, (1, 0))),
+            ("gaussian_filter", (4, (0, 3))),
+            ("gaussian_gradient_magnitude", (4,)),
+        ]:
+            expected = getattr(ndimage, name)(padded, *arguments)[20:-20, 20:-20]
+            result = backend.run(getattr(ndi, name), image, *arguments, mode=mode)
+            np.testing.assert_allclose(result, expected, 0, 1e-13 * abs(image).max())
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
 @pytest.mark.parametrize("size", [3, 20, 40, 300])
 @pytest.mark.parametrize("axis", [0, 1])

@@ -47,7 +47,7 @@ static void *filter_tile(const linear_tile *tile, const void *context, const voi
     for (int plane = 0; plane < setup->planes; plane++) {
         const int64_t first = starts[plane];
         const linear_taps taps = {(int)(starts[plane + 1] - first), offsets + first,
-                                  weights + first * loops->size};
+                                  .weights = weights + first * loops->size};
         if (taps.count == 0)
             continue;
         linear_stage_tile(tile, in, source_frame(setup, tile->frame, plane), staged);

@@ -32,14 +32,14 @@ static void sum_box(const linear_tiles *tiles, const placed_line *box, void *sum
             offsets[i] = i * span;
         }
         if (left % RADIX > 0)
-            linear_sum_taps(tiles, sums,
-                            (char *)values + taken * linear_real_size(&tiles->arithmetic),
-                            (linear_taps){left % RADIX, offsets, weights}, count, taken > 0);
+            linear_sum_taps(
+                tiles, sums, (char *)values + taken * linear_real_size(&tiles->arithmetic),
+                (linear_taps){left % RADIX, offsets, .weights = weights}, count, taken > 0);
         taken += left % RADIX * span;
         valid -= (RADIX - 1) * span;
         if (left >= RADIX)
-            linear_sum_taps(tiles, values, values, (linear_taps){RADIX, offsets, weights}, valid,
-                            false);
+            linear_sum_taps(tiles, values, values,
+                            (linear_taps){RADIX, offsets, .weights = weights}, valid, false);
     }
 }
 
@@ -50,10 +50,11 @@ static void *filter(const linear_tile *tile, const pass *given, const placed_lin
     const linear_planned_line *line = placed->line;
     const char *weights =
         given->weights + (size_t)line->first_weight[term] * linear_real_size(&tiles->arithmetic);
-    if (line->taps == 1 && given->setup->terms == 1 &&
-        gimg_load(weights, 0, linear_dtype_of(tiles->arithmetic.precision)) == 1)
+    const gimg_dtype dtype = linear_dtype_of(tiles->arithmetic.precision);
+    if (line->taps == 1 && given->setup->terms == 1 && gimg_load(weights, 0, dtype) == 1)
         return values;
-    const linear_taps taps = {line->taps, placed->offsets, weights};
+    const linear_taps taps = {line->taps, placed->offsets, weights,
+                              !line->is_box && linear_is_slope(weights, dtype, line->taps)};
     if (line->is_box)
         sum_box(tiles, placed, sums, values, count);
     else if (placed == &given->down && tiles->pitch >= LONG_ROW && line->taps <= MOST_CACHED_ROWS)

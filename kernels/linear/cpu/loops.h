@@ -12,6 +12,7 @@ typedef struct {
     int count;
     const int64_t *offsets; // none is negative
     const void *weights;
+    bool is_slope; // whose sums are then never added to others
 } linear_taps;
 
 typedef struct {

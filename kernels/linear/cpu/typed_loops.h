@@ -12,11 +12,12 @@ static void TYPED(fill)(void *values, double value, int64_t count) {
         ((Real *)values)[i] = (Real)value;
 }
 
+// `step` is 1 to take the taps in order, or -1 to go back from the first.
 GIMG_INLINE void TYPED(sum_group)(TYPED(vector) sums[VECTORS], const Real *values,
-                                  const int64_t *offsets, const Real *weights, int taps) {
+                                  const int64_t *offsets, const Real *weights, int taps, int step) {
     for (int i = 0; i < VECTORS; i++)
         sums[i] = weights[0] * ((const TYPED(vector) *)(values + offsets[0]))[i];
-    for (int tap = 1; tap < taps; tap++) {
+    for (int tap = step; tap != taps * step; tap += step) {
         const TYPED(vector) weight = weights[tap] - (TYPED(vector)){0},
                             *read = (const TYPED(vector) *)(values + offsets[tap]);
         for (int i = 0; i < VECTORS; i++)
@@ -34,7 +35,7 @@ GIMG_INLINE void TYPED(sum_batch)(Real *sums, const Real *values, linear_taps ta
         for (int tap = first; tap < end; tap += LINEAR_GROUP) {
             TYPED(sum_group)
             (part, values, taps.offsets + tap, (const Real *)taps.weights + tap,
-             (int)gimg_min(LINEAR_GROUP, end - tap));
+             (int)gimg_min(LINEAR_GROUP, end - tap), 1);
             for (int i = 0; i < VECTORS; i++)
                 total[i] += part[i];
         }
@@ -43,16 +44,42 @@ GIMG_INLINE void TYPED(sum_batch)(Real *sums, const Real *values, linear_taps ta
     }
 }
 
+// Each group of taps is followed by its mirror image, which rounds alike. So the two cancel exactly
+// where the image is flat.
+GIMG_INLINE void TYPED(sum_slope)(Real *sums, const Real *values, linear_taps taps) {
+    const Real *const weights = taps.weights;
+    const int middle = taps.count / 2;
+    TYPED(vector) total[VECTORS], part[VECTORS];
+    TYPED(sum_group)(total, values, taps.offsets + middle, weights + middle, 1, 1); // 0, or NaN
+    for (int low = 0; low < middle; low += LINEAR_GROUP) {
+        const int high = taps.count - 1 - low, count = (int)gimg_min(LINEAR_GROUP, middle - low);
+        TYPED(sum_group)(part, values, taps.offsets + low, weights + low, count, 1);
+        for (int i = 0; i < VECTORS; i++)
+            total[i] += part[i];
+        TYPED(sum_group)(part, values, taps.offsets + high, weights + high, count, -1);
+        for (int i = 0; i < VECTORS; i++)
+            total[i] += part[i];
+    }
+    for (int i = 0; i < VECTORS; i++)
+        ((TYPED(vector) *)sums)[i] = total[i];
+}
+
 static void TYPED(sum)(void *sums, const void *values, linear_taps taps, int64_t count, bool adds) {
     for (int64_t at = 0; at < count; at += TYPED(BATCH))
-        TYPED(sum_batch)((Real *)sums + at, (const Real *)values + at, taps, adds);
+        if (taps.is_slope)
+            TYPED(sum_slope)((Real *)sums + at, (const Real *)values + at, taps);
+        else
+            TYPED(sum_batch)((Real *)sums + at, (const Real *)values + at, taps, adds);
 }
 
 static void TYPED(sum_down)(void *sums, const void *values, linear_taps taps, int64_t rows,
                             int64_t pitch) {
     for (int64_t left = 0; left < pitch; left += TYPED(BATCH))
         for (int64_t at = left; at < rows * pitch; at += pitch)
-            TYPED(sum_batch)((Real *)sums + at, (const Real *)values + at, taps, false);
+            if (taps.is_slope)
+                TYPED(sum_slope)((Real *)sums + at, (const Real *)values + at, taps);
+            else
+                TYPED(sum_batch)((Real *)sums + at, (const Real *)values + at, taps, false);
 }
 
 static void TYPED(join)(void *any_sums, const void *any_earlier, gimg_join join, int64_t count) {
