@@ -11,7 +11,7 @@ C_FILES = $(shell find csrc kernels tests -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)')
 EMULATOR = $(MAKE) -s -j$(shell nproc) -f tests/emulator/Makefile PYTHON=$(BIN)
 
 .PHONY: demo notebooks bench lint format build wheel clean
-.PHONY: test test-installs test-gpu test-sanitizers test-kernels test-mutations
+.PHONY: test test-installs test-gpu test-sanitizers test-kernels test-mutations test-skimage
 
 demo: build
 	PYTHONPATH=. $(BIN) docs/demo.py
@@ -40,6 +40,11 @@ test-kernels: $(call needs,dev)
 test-mutations: $(call needs,dev)
 	$(EMULATOR) package
 	$(BIN) tests/emulator/mutations.py
+
+# The wheels of scikit-image 0.26 have no tests.
+test-skimage: build
+	$(BIN) -m pip install -q --upgrade --no-deps --target build/skimage scikit-image==0.25.2
+	GIMG_SKIMAGE=build/skimage/skimage $(BIN) -m pytest -s tests/ndimage/test_skimage.py -k own_tests
 
 bench: build
 	$(BIN) -m benchmarks $(ARGS)

@@ -25,8 +25,10 @@ from gimg._core import (
 )
 from gimg._info import info
 from gimg._options import options, set_options
+from gimg._patch import patch
 from gimg._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from gimg._regions import regions
+from gimg._rolling_ball import rolling_ball
 
 _core._set_hooks(_hooks)
 _isa.choose_instruction_set()
@@ -50,9 +52,11 @@ __all__ = [
     "ndimage",
     "options",
     "pad",
+    "patch",
     "percentile",
     "quantile",
     "regions",
+    "rolling_ball",
     "set_options",
     "tomo",
 ]

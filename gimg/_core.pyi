@@ -168,31 +168,6 @@ def rotate(
     center: Any = None,
     out: Any = None,
 ) -> Any: ...
-def _affine_block(
-    box: Any,
-    input_shape: _Shape,
-    matrix: Any,
-    offset: Any,
-    block_start: tuple[int, ...],
-    block_shape: _Shape,
-    options: tuple[Any, ...],
-    output_shape: _Shape | None = None,
-    /,
-) -> Any: ...
-def _affine_source(
-    like: Any,
-    input_shape: _Shape,
-    matrix: Any,
-    offset: Any,
-    block_start: tuple[int, ...],
-    block_shape: _Shape,
-    options: tuple[Any, ...],
-    output_shape: _Shape | None = None,
-    /,
-) -> tuple[tuple[int, ...], tuple[int, ...]]: ...
-def _affine_transform(
-    input: Any, matrix: Any, offset: Any, output_shape: Any, options: tuple[Any, ...], /
-) -> Any: ...
 def _algorithms() -> list[str]: ...
 def _binary(
     name: str,
@@ -221,6 +196,7 @@ def _dense_filter(
 ) -> Any: ...
 def _devices() -> tuple[tuple[str, tuple[int, int], int], ...]: ...
 def _driver_version() -> int: ...
+def _dtype_of(input: Any, name: str, /) -> np.dtype[Any]: ...
 def _dtypes_of_terms(input: Any, output: Any, /) -> tuple[np.dtype[Any], Any]: ...
 def _copy_row(table: DeviceArray, row: int, start: int, stop: int, /) -> DeviceArray: ...
 def _distance_transform(
@@ -302,16 +278,29 @@ def _read_axes(axes: Any, ndim: int, /) -> tuple[int, ...]: ...
 def _read_axis(axis: Any, ndim: int, /) -> int: ...
 def _read_to_host(argument: Any, name: str, unit: str = "", /) -> NDArray[Any]: ...
 def _regions(labels: Any, intensity: Any, /) -> tuple[Any, ...]: ...
-def _rotate(
-    input: Any,
-    plane: tuple[int, int],
-    cosine: float,
-    sine: float,
-    offsets: tuple[float, float],
-    shape: _Shape,
+def _resample(
+    input: Any, map: tuple[Any, ...], output_shape: Any, options: tuple[Any, ...], /
+) -> Any: ...
+def _resample_block(
+    box: Any,
+    input_shape: _Shape,
+    map: tuple[Any, ...],
+    block_start: tuple[int, ...],
+    block_shape: _Shape,
     options: tuple[Any, ...],
+    output_shape: _Shape | None = None,
     /,
 ) -> Any: ...
+def _resample_source(
+    like: Any,
+    input_shape: _Shape,
+    map: tuple[Any, ...],
+    block_start: tuple[int, ...],
+    block_shape: _Shape,
+    options: tuple[Any, ...],
+    output_shape: _Shape | None = None,
+    /,
+) -> tuple[tuple[int, ...], tuple[int, ...]]: ...
 def _separable_filter(
     is_line: bool,
     input: Any,
@@ -328,7 +317,5 @@ def _separable_filter(
 ) -> Any: ...
 def _set_hooks(hooks: object, /) -> None: ...
 def _shape_of(input: Any, /) -> tuple[int, ...]: ...
-def _shift(input: Any, shift: Any, options: tuple[Any, ...], /) -> Any: ...
 def _spline_filter(input: Any, order: int, output: Any, mode: str, axis: int = ..., /) -> Any: ...
 def _use_instruction_set(index: int = ..., /) -> str: ...
-def _zoom(input: Any, shape: _Shape, grid_mode: bool, options: tuple[Any, ...], /) -> Any: ...

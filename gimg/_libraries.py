@@ -91,6 +91,10 @@ def _jax(jax: Any) -> Library:
     return Library(wait_until_ready, adopt=adopt, stack=jax.numpy.stack)
 
 
+def is_cupy(kind: type) -> bool:
+    return (cupy := sys.modules.get("cupy")) is not None and issubclass(kind, cupy.ndarray)
+
+
 def is_torch(kind: type) -> bool:
     return "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor)
 
@@ -102,8 +106,8 @@ def is_jax(kind: type) -> bool:
 @lru_cache(maxsize=64)
 def library_of(kind: type) -> Library | None:
     """The library of a type of device array, if it is a known one."""
-    if (cupy := sys.modules.get("cupy")) and issubclass(kind, cupy.ndarray):
-        return _cupy(cupy)
+    if is_cupy(kind):
+        return _cupy(sys.modules["cupy"])
     if is_torch(kind):
         return _torch(sys.modules["torch"])
     return _jax(sys.modules["jax"]) if is_jax(kind) else None

@@ -5,6 +5,7 @@ import pytest
 
 import gimg
 
+from mock_cupy import cupy_ndimage  # noqa: F401
 from support import Backend
 
 

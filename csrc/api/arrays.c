@@ -3,6 +3,7 @@
 #include "arguments/axes.h"
 #include "arguments/ndimage.h"
 #include "arguments/numbers.h"
+#include "base/dtypes.h"
 #include "base/shapes.h"
 
 static PyObject *shape_of_input(PyObject *module, PyObject *input) {
@@ -10,6 +11,18 @@ static PyObject *shape_of_input(PyObject *module, PyObject *input) {
     PyObject *shape = open_any_input(&in, input) ? shape_to_python(&in.layout.shape) : NULL;
     view_close(&in);
     return shape;
+}
+
+static PyObject *dtype_of_input(PyObject *module, PyObject *args) {
+    PyObject *input;
+    const char *name;
+    view in = {0};
+    PyArray_Descr *dtype =
+        PyArg_ParseTuple(args, "Os", &input, &name) && view_open(&in, input, name)
+            ? dtype_to_numpy(in.layout.dtype)
+            : NULL;
+    view_close(&in);
+    return (PyObject *)dtype;
 }
 
 static PyObject *read_argument(PyObject *module, PyObject *args) {
@@ -61,6 +74,8 @@ static PyObject *iterations_per_round(PyObject *module, PyObject *args) {
 
 PyMethodDef array_functions[] = {
     {"_shape_of", shape_of_input, METH_O, "The shape of any input."},
+    {"_dtype_of", dtype_of_input, METH_VARARGS,
+     "_dtype_of(input, name, /)\n--\n\nIn native byte order."},
     {"_read_to_host", read_argument, METH_VARARGS,
      "The values of a named argument, from the host or the device, as a NumPy array. A quantity is "
      "converted to the unit, if one is given."},

@@ -7,7 +7,7 @@
 typedef struct {
     view in, operand, out;
     gimg_resample_job job;
-
+    double rotation[GIMG_MAX_AXES * GIMG_MAX_AXES]; // the job's matrix, where no operand has it
 } resampling;
 
 // `options` is a tuple of output, order, mode, cval and prefilter. The job's out_shape starts as

@@ -206,7 +206,7 @@ static PyObject *join_terms(PyObject *module, PyObject *args) {
         result = run_call(
             &(call){&gimg_joining,
                     &job,
-                    {{&parts.in, &job.filter.dtype}, {&others, NULL}},
+                    {{&parts.in, &job.filter.dtype}, {&others, &dtype}},
                     .out[0] = {&parts.out, job.filter.out_dtype, .shape = &job.filter.shape}});
     }
     view_close(&others);
@@ -228,6 +228,6 @@ PyMethodDef linear_functions[] = {
      "The dtype for derivatives that are to be joined, and the result's array or dtype."},
     {"_join_terms", join_terms, METH_VARARGS,
      "_join_terms(term, earlier, join, dtype, output, /)\n--\n\n"
-     "`earlier` is None, or has the dtype for derivatives."},
+     "`earlier` may be None. They are joined in `dtype`."},
     {NULL},
 };

@@ -1,4 +1,4 @@
-"""gimg's filters and affine resampling, lazily, on Dask arrays of NumPy or CuPy chunks."""
+"""gimg's filters and resampling, lazily, on Dask arrays of NumPy or CuPy chunks."""
 
 try:
     import dask.array  # noqa: F401
@@ -11,10 +11,12 @@ except ImportError as error:
 
 import gimg
 from gimg import ndimage
-from gimg.dask._affine import affine_transform
+from gimg.dask._callbacks import describe_vectorized, describe_window
 from gimg.dask._filters import lazily
+from gimg.dask._interpolation import affine_transform, rotate, shift, zoom
 
 inf_convolution = lazily(gimg.inf_convolution)
+rolling_ball = lazily(gimg.rolling_ball)
 binary_closing = lazily(ndimage.binary_closing)
 binary_dilation = lazily(ndimage.binary_dilation)
 binary_erosion = lazily(ndimage.binary_erosion)
@@ -29,6 +31,8 @@ gaussian_filter = lazily(ndimage.gaussian_filter)
 gaussian_filter1d = lazily(ndimage.gaussian_filter1d)
 gaussian_gradient_magnitude = lazily(ndimage.gaussian_gradient_magnitude)
 gaussian_laplace = lazily(ndimage.gaussian_laplace)
+generic_filter = lazily(ndimage.generic_filter, describe_window)
+generic_filter1d = lazily(ndimage.generic_filter1d, describe_window)
 grey_closing = lazily(ndimage.grey_closing)
 grey_dilation = lazily(ndimage.grey_dilation)
 grey_erosion = lazily(ndimage.grey_erosion)
@@ -45,8 +49,11 @@ percentile_filter = lazily(ndimage.percentile_filter)
 prewitt = lazily(ndimage.prewitt)
 rank_filter = lazily(ndimage.rank_filter)
 sobel = lazily(ndimage.sobel)
+spline_filter = lazily(ndimage.spline_filter)
+spline_filter1d = lazily(ndimage.spline_filter1d)
 uniform_filter = lazily(ndimage.uniform_filter)
 uniform_filter1d = lazily(ndimage.uniform_filter1d)
+vectorized_filter = lazily(ndimage.vectorized_filter, describe_vectorized)
 white_tophat = lazily(ndimage.white_tophat)
 
 __all__ = [
@@ -65,6 +72,8 @@ __all__ = [
     "gaussian_filter1d",
     "gaussian_gradient_magnitude",
     "gaussian_laplace",
+    "generic_filter",
+    "generic_filter1d",
     "grey_closing",
     "grey_dilation",
     "grey_erosion",
@@ -81,8 +90,15 @@ __all__ = [
     "percentile_filter",
     "prewitt",
     "rank_filter",
+    "rolling_ball",
+    "rotate",
+    "shift",
     "sobel",
+    "spline_filter",
+    "spline_filter1d",
     "uniform_filter",
     "uniform_filter1d",
+    "vectorized_filter",
     "white_tophat",
+    "zoom",
 ]

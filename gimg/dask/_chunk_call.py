@@ -2,12 +2,12 @@
 
 import copy
 import os
-import pickle
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
 from typing import Any
 
+import cloudpickle
 from dask import delayed
 from dask.base import tokenize
 
@@ -20,7 +20,7 @@ _MOST_BYTES_IN_A_TASK = 4096
 class ChunkCall:
     """A function with its arguments and gimg's options, as they were when the graph was built."""
 
-    def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:
+    def __init__(self, function: Callable[..., Any], /, **arguments: Any) -> None:
         self._function = copy.deepcopy(partial(function, **arguments))
         self._options = portable_options()
         self.token = tokenize(self._function, self._options)
@@ -30,7 +30,7 @@ class ChunkCall:
 
     def for_tasks(self) -> Any:
         """What to give each task: the call itself, or a Delayed of it if it is large."""
-        if len(pickle.dumps(self)) <= _MOST_BYTES_IN_A_TASK:
+        if len(cloudpickle.dumps(self)) <= _MOST_BYTES_IN_A_TASK:
             return self
         return delayed(self, name=f"arguments-{self.token}", traverse=False)
 

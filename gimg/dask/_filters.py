@@ -20,7 +20,9 @@ Parameters = ParamSpec("Parameters")
 _MOST_ROUNDS = 128
 
 
-def lazily(function: Callable[Parameters, Any]) -> Callable[Parameters, da.Array]:
+def lazily(
+    function: Callable[Parameters, Any], describe: Callable[..., Description] = describe
+) -> Callable[Parameters, da.Array]:
     """For any filter of gimg whose first argument is its input, and whose reach is bounded."""
     signature = inspect.signature(function)
     input_name = next(iter(signature.parameters))
@@ -31,7 +33,10 @@ def lazily(function: Callable[Parameters, Any]) -> Callable[Parameters, da.Array
         array = open_lazy(given.pop(input_name), input_name)
         mask = given.pop("mask", None)
         mask = None if mask is None else open_lazy(mask, "mask")
-        return _filter_chunks(function, array, mask, _prepare(given))
+        arguments = _prepare(given)
+        outlined = {} if mask is None else {"mask": blank(mask.shape, mask.dtype)}
+        about = describe(function, array.shape, array.dtype, **arguments, **outlined)
+        return _filter_chunks(function, array, mask, arguments, about)
 
     lazy.__module__ = "gimg.dask"
     lazy.__doc__ = (
@@ -50,14 +55,17 @@ def _prepare(given: dict[str, Any]) -> dict[str, Any]:
         )
     if given.get("footprint") is not None and given.pop("size", None) is not None:
         warn_caller("ignoring size because footprint is set")  # once, and not in each task
-    return {name: on_host(value, name) for name, value in given.items()}
+    # The extras are for the user's own function, as they are.
+    return given | {name: on_host(given[name], name) for name in given if "extra_" not in name}
 
 
 def _filter_chunks(
-    function: Callable[..., Any], array: da.Array, mask: da.Array | None, arguments: dict[str, Any]
+    function: Callable[..., Any],
+    array: da.Array,
+    mask: da.Array | None,
+    arguments: dict[str, Any],
+    about: Description,
 ) -> da.Array:
-    outlined = {} if mask is None else {"mask": blank(mask.shape, mask.dtype)}
-    about = describe(function, array.shape, array.dtype, **arguments, **outlined)
     rounds = _plan_rounds(array, about)
     halos = [Halo([count * depth for depth in about.depths], about.wraps) for count in rounds]
     call = ChunkCall(function, **arguments).for_tasks()

@@ -1,29 +1,51 @@
-"""gimg.ndimage.affine_transform on Dask arrays."""
+"""gimg.ndimage's affine_transform, shift, zoom and rotate on Dask arrays."""
 
-import itertools
-import math
-import operator
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Callable
+from typing import Any, SupportsIndex, TypeVar
 
 import dask.array as da
 import numpy as np
-from dask.array.core import concatenate_shaped, normalize_chunks
-from dask.base import tokenize
-from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
 
 from gimg import _core, ndimage
-from gimg._outline import describe
-from gimg.dask._arguments import check_output, empty_chunk, on_host, open_lazy
-from gimg.dask._chunk_call import ChunkCall
+from gimg._outline import Shape, describe
+from gimg.dask._arguments import check_output, on_host, open_lazy
+from gimg.dask._resampling import default_chunks, resample
 from gimg.ndimage._cupy_modes import as_texture
+from gimg.ndimage._rotation import plan_rotation
 
-Shape = tuple[int, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INTRODUCTION = """\
+Lazily, on a Dask array. `output` can only be a dtype, and there is no mode 'opencv'.
+
+Each chunk of the result reads only the box of the input that it maps to.
+
+output_chunks
+    In any of Dask's forms. By default they have the size of the input's chunks, and are
+    smaller where the map shrinks the image, so that a box stays near that size too.
+"""
 
 
+def _documented_as_eager(function: Function) -> Function:
+    function.__doc__ = f"{_INTRODUCTION}\n{getattr(ndimage, function.__name__).__doc__}"
+    return function
+
+
+def _describe(
+    function: Callable[..., Any], input: da.Array, options: tuple[Any, ...], **geometry: Any
+) -> tuple[Shape, tuple[Any, ...]]:
+    """Checks the arguments. Returns the result's shape, and the options as tasks take them."""
+    output, order, mode, cval, prefilter = options
+    if mode == "opencv":
+        raise ValueError("mode 'opencv' is only for gimg.ndimage, and not for Dask arrays")
+    rest = {"order": order, "mode": mode, "cval": on_host(cval, "cval"), "prefilter": prefilter}
+    dtype, shape, *_ = describe(
+        function, input.shape, input.dtype, output=check_output(output), **rest, **geometry
+    )
+    return shape, (dtype, *rest.values())
+
+
+@_documented_as_eager
 def affine_transform(
     input: Any,
     matrix: Any,
@@ -39,128 +61,86 @@ def affine_transform(
     texture_memory: bool = False,
     float64_coords: bool = False,
 ) -> da.Array:
-    """gimg.ndimage.affine_transform, lazily. `output` is a dtype.
-
-    Each chunk of the result reads only the box of the input that it maps to.
-
-    output_chunks
-        In any of Dask's forms. By default they have the size of the input's chunks, and are
-        smaller where the map shrinks the image, so that a box stays near that size too.
-    """
     input = open_lazy(input, "input")
     matrix, offset = on_host(matrix, "matrix"), on_host(offset, "offset")
-    cval = on_host(cval, "cval")
     if texture_memory:
         order, mode = as_texture(order, mode)
-    if mode == "opencv":
-        raise ValueError("mode 'opencv' is only for gimg.ndimage, and not for Dask arrays")
-    dtype, shape, *_ = describe(
-        ndimage.affine_transform,
-        input.shape,
-        input.dtype,
-        matrix=matrix,
-        offset=offset,
-        output_shape=output_shape,
-        output=check_output(output),
-        order=order,
-        mode=mode,
-        cval=cval,
-        prefilter=prefilter,
+    geometry = {"matrix": matrix, "offset": offset, "output_shape": output_shape}
+    shape, options = _describe(
+        ndimage.affine_transform, input, (output, order, mode, cval, prefilter), **geometry
     )
     if output_chunks is None:
-        output_chunks = _default_chunks(
-            input, _core._read_to_host(matrix, "matrix").astype(float), len(shape)
-        )
-    chunks = _check_chunks(output_chunks, shape, dtype)
-
-    mapping, options = (input.shape, matrix, offset), (dtype, order, mode, cval, prefilter)
-    call = ChunkCall(_resample_box, mapping=mapping, options=options, shape=shape)
-    token = tokenize(input, call, chunks)
-    name = f"affine_transform-{token}"
-    shared = call.for_tasks()
-    call_in_task = TaskRef(shared.key) if isinstance(shared, Delayed) else shared
-    source, like = _Source(input, f"source-{token}"), np.empty(0, input.dtype)
-    tasks = {}
-    for index, (start, sides) in zip(np.ndindex(*map(len, chunks)), _blocks(chunks), strict=True):
-        box = source.gather(*_core._affine_source(like, *mapping, start, sides, options, shape))
-        key = (name, *index)
-        tasks[key] = Task(key, ChunkCall.run, call_in_task, box, start=start, sides=sides)
-    dependencies: list[Any] = [input, shared] if isinstance(shared, Delayed) else [input]
-    graph = HighLevelGraph.from_collections(name, tasks | source.cuts, dependencies)
-    return da.Array(graph, name, chunks, meta=empty_chunk(input, len(shape), dtype))
+        numbers = _core._read_to_host(matrix, "matrix").astype(float)
+        output_chunks = default_chunks(input, numbers, len(shape))
+    return resample(input, ("affine_transform", matrix, offset), shape, options, output_chunks)
 
 
-def _resample_box(
-    box: Any, mapping: Any, options: Any, shape: Shape, start: Shape, sides: Shape
-) -> Any:
-    input_shape, matrix, offset = mapping
-    return _core._affine_block(box, input_shape, matrix, offset, start, sides, options, shape)
-
-
-def _check_chunks(given: Any, shape: Shape, dtype: Any) -> tuple[Shape, ...]:
-    message = f"output_chunks must be chunks for shape {shape}, not {given!r}"
-    try:
-        chunks = normalize_chunks(given, shape, dtype=dtype)
-    except (TypeError, ValueError, ZeroDivisionError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(message) from error
-    if not all(side >= 0 for sides in chunks for side in sides):  # Dask allows NaN too
-        raise ValueError(message)
-    return chunks
-
-
-def _default_chunks(input: da.Array, matrix: Any, ndim: int) -> tuple[int | str, ...]:
-    linear = np.diag(matrix) if matrix.ndim == 1 else matrix[: input.ndim, :ndim]
-    # As powers of two, so that a rotation or a shear keeps the sides as they are.
-    steps = np.nan_to_num([math.hypot(*column) for column in linear.T], nan=1)
-    halvings = np.round(np.log2(steps.clip(0.5, 2.0**62))).astype(int).tolist()
-    if ndim != input.ndim:
-        side = round(math.prod(input.chunksize) ** (1 / max(ndim, input.ndim)))
-        return tuple(max(1, side >> max(0, times)) for times in halvings)
-    return tuple(
-        "auto" if times < 0 or count == 1 else max(1, side >> times)
-        for side, count, times in zip(input.chunksize, input.numblocks, halvings, strict=True)
+@_documented_as_eager
+def shift(
+    input: Any,
+    shift: Any,
+    output: Any = None,
+    order: SupportsIndex = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    output_chunks: Any = None,
+    float64_coords: bool = False,
+) -> da.Array:
+    input, shift = open_lazy(input, "input"), on_host(shift, "shift")
+    shape, options = _describe(
+        ndimage.shift, input, (output, order, mode, cval, prefilter), shift=shift
     )
+    chunks = input.chunks if output_chunks is None else output_chunks
+    return resample(input, ("shift", shift), shape, options, chunks)
 
 
-def _edges(sides: Sequence[int]) -> list[int]:
-    return list(itertools.accumulate(sides, initial=0))
+@_documented_as_eager
+def zoom(
+    input: Any,
+    zoom: Any,
+    output: Any = None,
+    order: SupportsIndex = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    output_chunks: Any = None,
+    grid_mode: bool = False,
+    float64_coords: bool = False,
+) -> da.Array:
+    input, geometry = open_lazy(input, "input"), {"zoom": zoom, "grid_mode": grid_mode}
+    shape, options = _describe(
+        ndimage.zoom, input, (output, order, mode, cval, prefilter), **geometry
+    )
+    if output_chunks is None:
+        steps = np.divide(input.shape, np.maximum(shape, 1))
+        output_chunks = default_chunks(input, steps, input.ndim)
+    return resample(input, ("zoom", bool(grid_mode)), shape, options, output_chunks)
 
 
-def _blocks(chunks: Sequence[Sequence[int]]) -> Iterator[tuple[Shape, Shape]]:
-    """The start and the sides of each chunk, in C order."""
-    starts = itertools.product(*(_edges(sides)[:-1] for sides in chunks))
-    return zip(starts, itertools.product(*chunks), strict=True)
-
-
-class _Source:
-    """Gathers boxes of an array from its chunks."""
-
-    def __init__(self, array: da.Array, name: str) -> None:
-        self._array, self._name = array, name
-        self._edges = [_edges(sides) for sides in array.chunks]
-        # Tasks of their own, so that only the part that is needed travels between workers.
-        self.cuts: dict[Any, Task] = {}
-
-    def gather(self, start: Shape, sides: Shape) -> Task:
-        """A task to nest in another. Indices are modulo the axis."""
-        if not all(sides):
-            empty = empty_chunk(self._array, len(sides), self._array.dtype)
-            return Task(None, np.empty_like, empty, shape=sides)
-        runs = [list(_runs(*axis)) for axis in zip(self._edges, start, sides, strict=True)]
-        pieces = [self._cut(*zip(*piece, strict=True)) for piece in itertools.product(*runs)]
-        return Task(None, concatenate_shaped, List(*pieces), tuple(map(len, runs)))
-
-    def _cut(self, index: Shape, slices: tuple[slice, ...]) -> TaskRef:
-        key = (self._name, len(self.cuts))
-        self.cuts[key] = Task(key, operator.getitem, TaskRef((self._array.name, *index)), slices)
-        return TaskRef(key)
-
-
-def _runs(edges: list[int], start: int, length: int) -> Iterator[tuple[int, slice]]:
-    """Along one axis, each chunk that a range passes through, and the part of it."""
-    while length:
-        start %= edges[-1]
-        chunk = bisect_right(edges, start) - 1
-        taken = min(length, edges[chunk + 1] - start)
-        yield chunk, slice(start - edges[chunk], start - edges[chunk] + taken)
-        start, length = start + taken, length - taken
+@_documented_as_eager
+def rotate(
+    input: Any,
+    angle: float,
+    axes: Any = (1, 0),
+    reshape: bool = True,
+    output: Any = None,
+    order: SupportsIndex = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    output_chunks: Any = None,
+    float64_coords: bool = False,
+) -> da.Array:
+    input = open_lazy(input, "input")
+    geometry = {"angle": on_host(angle, "angle"), "axes": axes, "reshape": reshape}
+    shape, options = _describe(
+        ndimage.rotate, input, (output, order, mode, cval, prefilter), **geometry
+    )
+    *numbers, _ = plan_rotation(input.shape, **geometry)
+    if output_chunks is None:
+        output_chunks = default_chunks(input, np.ones(input.ndim), input.ndim)
+    return resample(input, ("rotate", *numbers), shape, options, output_chunks)

@@ -14,6 +14,10 @@ _HALVES = {
 _ROUND = 840  # iterations: few enough for one call, and a multiple of every short cycle
 
 
+class EndlessError(ValueError):
+    """SciPy would never return from the call, so gimg.patch does not hand it over."""
+
+
 def _iterate(
     name: str, input: Any, structure: Any, iterations: int, mask: Any, output: Any, *rest: Any
 ) -> Any:
@@ -47,7 +51,7 @@ def _iterate(
         if previous is not None and np.array_equal(current, previous):
             return _binary(name, input, structure, 1, mask, output, *rest)
         if kept is not None and np.array_equal(current, kept):
-            raise ValueError(
+            raise EndlessError(
                 "the result never stops changing, as the structure lacks its centre: "
                 "set that, or give iterations of 1 or more"
             )

@@ -1,15 +1,15 @@
 """Resampling with B-splines of order 0 to 5."""
 
-import warnings
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from gimg import _core
+from gimg._warnings import warn_caller
 from gimg.ndimage import _cupy_modes
 from gimg.ndimage._arguments import per_axis, read_numbers, shape_of
 from gimg.ndimage._docstrings import SPLINE, documented
-from gimg.ndimage._rotation import check_angle, check_plane, turn
+from gimg.ndimage._rotation import plan_rotation
 
 
 @documented(
@@ -49,7 +49,7 @@ def affine_transform(
         input, mode, margin = _cupy_modes.add_opencv_border(input, order, cval)
         offset += margin
     options = output, order, mode, cval, prefilter
-    return _core._affine_transform(input, matrix, offset, output_shape, options)
+    return _core._resample(input, ("affine_transform", matrix, offset), output_shape, options)
 
 
 @documented(
@@ -96,13 +96,15 @@ def shift(
     >>> gimg.ndimage.shift([1, 2, 3], 1)
     array([0, 1, 2])
     """
+    shape = shape_of(input)
     if mode == "opencv":
-        shape = shape_of(input)
         shifts = per_axis(read_numbers(shift, "shift"), "shift", len(shape))
         input, mode, margin = _cupy_modes.add_opencv_border(input, order, cval)
         options, offset = (output, order, mode, cval, prefilter), margin - np.array(shifts, float)
-        return _core._affine_transform(input, np.ones(len(shape)), offset, shape, options)
-    return _core._shift(input, shift, (output, order, mode, cval, prefilter))
+        return _core._resample(
+            input, ("affine_transform", np.ones(len(shape)), offset), shape, options
+        )
+    return _core._resample(input, ("shift", shift), shape, (output, order, mode, cval, prefilter))
 
 
 @documented(
@@ -142,12 +144,13 @@ def zoom(
     if mode == "opencv":
         mode, grid_mode = "nearest", True
     if grid_mode and isinstance(mode, str) and mode.lower() in ("constant", "wrap"):
-        warnings.warn(
+        warn_caller(
             f"It is recommended to use mode 'grid-{mode.lower()}' with grid_mode, as {mode!r} "
-            "takes the outer half of each end sample to lie beyond the input.",
-            stacklevel=2,
+            "takes the outer half of each end sample to lie beyond the input."
         )
-    return _core._zoom(input, sizes, grid_mode, (output, order, mode, cval, prefilter))
+    return _core._resample(
+        input, ("zoom", grid_mode), sizes, (output, order, mode, cval, prefilter)
+    )
 
 
 @documented(
@@ -175,14 +178,9 @@ def rotate(
     array([[2, 4],
            [1, 3]])
     """
-    shape = shape_of(input)
-    y, x = plane = check_plane(axes, len(shape))
-    sizes = list(shape)
-    cos, sin, offsets, (sizes[y], sizes[x]) = turn(
-        check_angle(angle), shape[y], shape[x], bool(reshape)
-    )
+    plane, cos, sin, offsets, sizes = plan_rotation(shape_of(input), angle, axes, reshape)
     if mode == "opencv":
         input, mode, margin = _cupy_modes.add_opencv_border(input, order, cval, plane)
         offsets = offsets[0] + margin, offsets[1] + margin
     options = output, order, mode, cval, prefilter
-    return _core._rotate(input, plane, cos, sin, offsets, sizes, options)
+    return _core._resample(input, ("rotate", plane, cos, sin, offsets), sizes, options)

@@ -30,7 +30,19 @@ _SIN_TERMS = (
 )
 
 
-def check_plane(axes: Any, ndim: int) -> tuple[int, int]:
+def plan_rotation(
+    shape: tuple[int, ...], angle: Any, axes: Any, reshape: Any
+) -> tuple[tuple[int, int], float, float, tuple[float, float], list[int]]:
+    """The plane, the cosine, the sine, the offsets, and the shape of the result."""
+    y, x = plane = _check_plane(axes, len(shape))
+    sizes = list(shape)
+    cos, sin, offsets, (sizes[y], sizes[x]) = _turn(
+        _check_angle(angle), shape[y], shape[x], bool(reshape)
+    )
+    return plane, cos, sin, offsets, sizes
+
+
+def _check_plane(axes: Any, ndim: int) -> tuple[int, int]:
     """Two different axes, counted from 0, in rising order."""
     if ndim < 2:
         raise ValueError(f"input must have at least 2 axes to be rotated, not {ndim}")
@@ -48,7 +60,7 @@ def check_plane(axes: Any, ndim: int) -> tuple[int, int]:
     return (y, x) if y < x else (x, y)
 
 
-def check_angle(angle: Any) -> float:
+def _check_angle(angle: Any) -> float:
     degrees = read_numbers(angle, "angle", "deg")
     if not isinstance(degrees, (float, int, np.floating, np.integer)):
         raise TypeError(f"angle must be one real number, not {angle!r}")
@@ -58,7 +70,7 @@ def check_angle(angle: Any) -> float:
 
 
 @functools.lru_cache(256)
-def turn(
+def _turn(
     degrees: float, height: int, width: int, reshape: bool
 ) -> tuple[float, float, tuple[float, float], tuple[int, int]]:
     """The cosine, the sine, the offsets, and the shape of a plane of the result."""

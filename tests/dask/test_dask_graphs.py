@@ -27,12 +27,14 @@ ARGUMENTS = {
     "grey_dilation": {"structure": np.eye(4), "origin": -1},
     "inf_convolution": {"kernel": np.eye(3), "niter": 3, "periodic": (True, False)},
     "affine_transform": {"matrix": ROTATION, "order": 0},
+    "shift": {"shift": (0.5, -3), "order": 1},
+    "rotate": {"angle": 30, "reshape": False, "order": 1},
 }
 each_function = pytest.mark.parametrize("name", ARGUMENTS)
 
 
 def eager(name):
-    return gimg.inf_convolution if name == "inf_convolution" else getattr(gimg.ndimage, name)
+    return getattr(gimg if name in ("inf_convolution", "rolling_ball") else gimg.ndimage, name)
 
 
 def build(name, array, **changes):
@@ -107,6 +109,9 @@ def test_building_computes_nothing(name):
         ("affine_transform", {"order": 6}),
         ("affine_transform", {"mode": "around"}),
         ("affine_transform", {"cval": np.nan}),
+        ("shift", {"shift": (1, 2, 3)}),
+        ("rotate", {"axes": (0, 0)}),
+        ("rotate", {"angle": np.nan}),
     ],
 )
 def test_bad_arguments_raise_the_eager_error_at_once(name, bad):
@@ -169,6 +174,8 @@ def test_names_follow_every_argument():
         "grey_erosion": [{"structure": 2 * np.eye(3)}],
         "inf_convolution": [{"kernel": np.eye(3)[::-1]}, {"niter": 4}, {"mix_is_min": False}],
         "affine_transform": [{"matrix": -ROTATION}, {"order": 1}, {"output_chunks": 5}],
+        "shift": [{"shift": 1}, {"mode": "mirror"}],
+        "rotate": [{"angle": 31}, {"reshape": True}],
     }
     names = [
         build(name, array, **change).name

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from gimg import _core, ndimage, tomo
+from gimg.ndimage._forwarded import FORWARDED
 
 from random_calls import (
     IMAGELESS,
@@ -31,6 +32,7 @@ each_name = pytest.mark.parametrize("name", MAKERS)
 
 def test_no_public_function_is_left_out():
     public = {f"{module.__name__}.{name}" for module in (ndimage, tomo) for name in module.__all__}
+    public -= {f"gimg.ndimage.{name}" for name in FORWARDED}
     assert public - IMAGELESS <= set(MAKERS) | set(WHOLE_MAKERS)
 
 

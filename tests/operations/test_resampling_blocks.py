@@ -18,7 +18,8 @@ each_mode = pytest.mark.parametrize("mode", MODES)
 
 def source(array, matrix, offset, start, size, order=1, mode="constant", cval=0, prefilter=True):
     options = None, order, mode, cval, prefilter
-    return _core._affine_source(array, array.shape, matrix, offset, start, size, options)
+    map = "affine_transform", matrix, offset
+    return _core._resample_source(array, array.shape, map, start, size, options)
 
 
 def block(backend, array, matrix, offset, start, size, order, mode, cval=0, prefilter=True):
@@ -30,7 +31,8 @@ def block(backend, array, matrix, offset, start, size, order, mode, cval=0, pref
     ]
     options = None, order, mode, cval, prefilter
     box = array[np.ix_(*indices)]
-    return backend.run(_core._affine_block, box, array.shape, matrix, offset, start, size, options)
+    map = "affine_transform", matrix, offset
+    return backend.run(_core._resample_block, box, array.shape, map, start, size, options)
 
 
 def check_blocks(backend, array, matrix, offset, shape, side, **options):
@@ -162,7 +164,9 @@ def test_a_box_holds_no_more_than_is_read(offset, options, expected):
 def test_a_box_of_another_shape_is_refused():
     options = None, 1, "constant", 0, True
     with pytest.raises(ValueError, match=r"box must have shape \(11,\)"):
-        _core._affine_block(np.zeros(10), (1000,), [[1]], 0.25, (100,), (10,), options)
+        _core._resample_block(
+            np.zeros(10), (1000,), ("affine_transform", [[1]], 0.25), (100,), (10,), options
+        )
 
 
 def compare_with_whole(call, array, *args, limit=100_000, exact=False, **options):

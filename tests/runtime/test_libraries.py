@@ -370,3 +370,15 @@ assert run() is None
 
 def test_a_context_of_the_callers_own_is_used_and_kept():
     subprocess.run([sys.executable, "-c", OWN_CONTEXT], check=True)
+
+
+def test_cupys_ndimage_under_the_patch(cupy, rng, caplog):
+    theirs = pytest.importorskip("cupyx.scipy.ndimage")
+    image = cupy.asarray(rng.integers(0, 255, (40, 50), np.uint8))
+    median, edges = theirs.median_filter(image, 3), theirs.sobel(image, output=int)
+    with gimg.patch(), caplog.at_level("DEBUG", "gimg"):
+        assert_same(theirs.median_filter(image, 3).get(), median.get())
+        assert_same(theirs.sobel(image).get(), edges.get().clip(0, 255).astype(np.uint8))
+        assert not caplog.records
+        assert type(theirs.center_of_mass(image)[0]) is cupy.ndarray
+    assert type(gimg.ndimage.fourier_shift(cupy.fft.fft2(image), 1)) is cupy.ndarray

@@ -13,8 +13,9 @@ from scipy import ndimage
 from scipy._lib._array_api import xp_capabilities_table
 
 import gimg
+from gimg.ndimage._forwarded import FORWARDED
 
-NAMES = gimg.ndimage.__all__
+NAMES = [name for name in gimg.ndimage.__all__ if name not in FORWARDED]
 calls = []
 outcomes = {}
 
