@@ -117,16 +117,22 @@ def test_the_parser_takes_each_keyword_of_the_signature(name):
     assert not re.search("keyword|missing required|takes at most", str(raised.value))
 
 
+@pytest.fixture
+def folder(path, tmp_path):
+    """Where a notebook runs: away from the checkout, as a user's copy would."""
+    return path.parent if path.name == "tomography.ipynb" else tmp_path
+
+
 @each_file(NOTEBOOKS)
-def test_a_notebook_runs_as_plain_python(monkeypatch, path):
-    monkeypatch.syspath_prepend(path.parent)
+def test_a_notebook_runs_as_plain_python(monkeypatch, path, folder):
+    monkeypatch.syspath_prepend(folder)
     namespace = {}
     for number, source in enumerate(cells_of(path, "code"), 1):
         exec(compile(source, f"{path.name}, cell {number}", "exec"), namespace)
 
 
 @each_file(NOTEBOOKS)
-def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, path):
+def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, path, folder):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("PYTHONPATH", str(Path(gimg.__file__).parents[1]))
     notebook = nbformat.read(path, 4)
@@ -136,7 +142,7 @@ def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, path):
         return sum("image/jpeg" in output.get("data", {}) for output in outputs)
 
     stored = pictures()
-    nbclient.execute(notebook, cwd=path.parent)
+    nbclient.execute(notebook, cwd=folder)
     assert pictures() == stored > 0
     assert path.stat().st_size < 300_000
 

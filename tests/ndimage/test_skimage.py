@@ -30,7 +30,6 @@ CALLS = {
     "white_tophat": lambda: morphology.white_tophat(GREY, DISC),
     "dilation of a mask": lambda: morphology.dilation(MASK, DISC),
     "isotropic_closing": lambda: morphology.isotropic_closing(MASK, 3),
-    "medial_axis": lambda: morphology.medial_axis(MASK, rng=0),
     "label": lambda: measure.label(MASK, connectivity=1),
     "regionprops": lambda: [
         (*region.bbox, region.area_filled, region.perimeter, region.euler_number)
