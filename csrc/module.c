@@ -18,6 +18,19 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
     return added < 0 ? NULL : type;
 }
 
+PyDoc_STRVAR(
+    cuda_error_doc,
+    "CUDA failed, or no GPU is usable. It is a RuntimeError.\n\n"
+    "Later calls work, unless the CUDA context was lost. Too little memory is a MemoryError.\n\n"
+    ">>> try:\n"
+    "...     with gimg.options(device='cuda'):\n"
+    "...         padded = gimg.pad([1, 2], 1)\n"
+    "... except gimg.CudaError:\n"
+    "...     with gimg.options(device='cpu'):\n"
+    "...         padded = gimg.pad([1, 2], 1)\n"
+    ">>> padded\n"
+    "array([0, 1, 2, 0])");
+
 static int exec_module(PyObject *module) {
     import_array1(-1);
 #define INTERN_NAME(name)                                                                          \
@@ -28,8 +41,8 @@ static int exec_module(PyObject *module) {
     if (PyModule_AddFunctions(module, name##_functions) < 0)                                       \
         return -1;
     API_FUNCTION_TABLES(ADD_TABLE)
-    core.cuda_error = PyErr_NewExceptionWithDoc(
-        "gimg.CudaError", "CUDA failed, or no GPU is usable.", PyExc_RuntimeError, NULL);
+    core.cuda_error =
+        PyErr_NewExceptionWithDoc("gimg.CudaError", cuda_error_doc, PyExc_RuntimeError, NULL);
     PyTypeObject *padding;
     if (PyModule_AddObjectRef(module, "CudaError", core.cuda_error) < 0 ||
         !add_type(module, &median_filter_spec) || !(padding = add_type(module, &padding_spec)) ||

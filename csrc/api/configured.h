@@ -38,10 +38,22 @@ PyObject *configured_get(configured *self, void *name);
         "__setstate__", (PyCFunction)configured_setstate, METH_O, NULL                             \
     }
 
+#define CONFIGURED_SHAPE_DOC                                                                       \
+    "shape\n"                                                                                      \
+    "    The shape of the images that it takes. Their dtype may change from call to call.\n"
+#define CONFIGURED_CUDA_OPTIONS_DOC                                                                \
+    "cuda_options\n"                                                                               \
+    "    A dict whose 'device_id' and 'stream' override gimg.options.\n"
+#define CONFIGURED_CALL_DOC                                                                        \
+    "image\n"                                                                                      \
+    "    An array of this object's shape, on the host or a GPU. A new result is of its kind.\n"    \
+    "output\n"                                                                                     \
+    "    An array to fill and return, of the result's shape and the image's dtype.\n\n"
+
 // `call` is also the type's tp_call. Listing it gives an instance its true signature.
-#define CONFIGURED_CALL(call)                                                                      \
+#define CONFIGURED_CALL(call, doc)                                                                 \
     {                                                                                              \
         "__call__", (PyCFunction)(void (*)(void))(call),                                           \
             METH_VARARGS | METH_KEYWORDS | METH_COEXIST,                                           \
-            "__call__($self, image, output=None)\n--\n\nThe same as `" #call "`."                  \
+            "__call__($self, image, output=None)\n--\n\n" doc                                      \
     }

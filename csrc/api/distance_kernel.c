@@ -76,11 +76,22 @@ PyMethodDef distance_kernel_functions[] = {
     KEYWORD_FUNCTION(
         "distance_kernel", distance_kernel,
         "distance_kernel(radius, ndim, dtype='float32', ord=2, mult=1)\n--\n\n"
-        "A NumPy kernel of side 2 * radius + 1: `mult` times the `ord`-norm of each tap's\n"
-        "offset from the centre. Integers round half to even.\n\n"
-        ">>> gimg.distance_kernel(1, 2, np.uint8, ord=1)\n"
-        "array([[2, 1, 2],\n"
-        "       [1, 0, 1],\n"
-        "       [2, 1, 2]], dtype=uint8)"),
+        "A NumPy array of each pixel's distance from its centre, as a kernel for "
+        "inf_convolution.\n\n"
+        "radius\n"
+        "    The number of pixels on each side of the centre. A side is 2 * radius + 1 long.\n"
+        "ndim\n"
+        "    The number of axes.\n"
+        "dtype\n"
+        "    The result's. Integers round half to even, and a distance that does not fit is an\n"
+        "    error.\n"
+        "ord\n"
+        "    The norm: 2 is Euclidean, 1 adds the steps on all axes, and np.inf takes the most.\n"
+        "mult\n"
+        "    Multiplies each distance, before it is rounded.\n\n"
+        ">>> gimg.distance_kernel(1, 2, np.uint8, mult=10)\n"
+        "array([[14, 10, 14],\n"
+        "       [10,  0, 10],\n"
+        "       [14, 10, 14]], dtype=uint8)"),
     {NULL},
 };

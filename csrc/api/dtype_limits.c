@@ -35,16 +35,18 @@ static PyObject *dtype_inf(PyObject *module, PyObject *args, PyObject *kwargs) {
     return extreme(args, kwargs, "O:dtype_inf", gimg_lowest);
 }
 
+#define DTYPE_DOC "dtype\n    A NumPy dtype of floats, integers or bool, or its name.\n\n"
+
 PyMethodDef dtype_functions[] = {
-    KEYWORD_FUNCTION(
-        "dtype_sup", dtype_sup,
-        "dtype_sup(dtype)\n--\n\nThe highest value of a dtype: infinity for floats.\n\n"
-        ">>> print(gimg.dtype_sup(np.uint8), gimg.dtype_sup(np.float32))\n"
-        "255 inf"),
-    KEYWORD_FUNCTION(
-        "dtype_inf", dtype_inf,
-        "dtype_inf(dtype)\n--\n\nThe lowest value of a dtype: minus infinity for floats.\n\n"
-        ">>> print(gimg.dtype_inf(np.int8), gimg.dtype_inf(np.float32))\n"
-        "-128 -inf"),
+    KEYWORD_FUNCTION("dtype_sup", dtype_sup,
+                     "dtype_sup(dtype)\n--\n\n"
+                     "The highest value of a dtype: infinity for floats.\n\n" DTYPE_DOC
+                     ">>> print(gimg.dtype_sup(np.uint8), gimg.dtype_sup(np.float32))\n"
+                     "255 inf"),
+    KEYWORD_FUNCTION("dtype_inf", dtype_inf,
+                     "dtype_inf(dtype)\n--\n\n"
+                     "The lowest value of a dtype: minus infinity for floats.\n\n" DTYPE_DOC
+                     ">>> print(gimg.dtype_inf(np.int8), gimg.dtype_inf(np.float32))\n"
+                     "-128 -inf"),
     {NULL},
 };

@@ -151,14 +151,15 @@ static PyGetSetDef attributes[] = {
     {NULL},
 };
 
+#define CALL_DOC                                                                                   \
+    "Replaces pixels by the medians of their windows, as this filter is set up to "                \
+    "do.\n\n" CONFIGURED_CALL_DOC                                                                  \
+    ">>> gimg.MedianFilter((5,), 3).medfilt2([1, 4, 90, 3, 5])  # or call the filter itself\n"     \
+    "array([1, 4, 4, 5, 5])"
+
 static PyMethodDef methods[] = {
-    KEYWORD_FUNCTION(
-        "medfilt2", medfilt2,
-        "medfilt2($self, image, output=None)\n--\n\n"
-        "Filters an image of the filter's shape, into `output` or a new array of its kind.\n\n"
-        ">>> gimg.MedianFilter((5,), 3).medfilt2([1, 4, 90, 3, 5])\n"
-        "array([1, 4, 4, 5, 5])"),
-    CONFIGURED_CALL(medfilt2),
+    KEYWORD_FUNCTION("medfilt2", medfilt2, "medfilt2($self, image, output=None)\n--\n\n" CALL_DOC),
+    CONFIGURED_CALL(medfilt2, CALL_DOC),
     CONFIGURED_PICKLING,
     {NULL},
 };
@@ -166,18 +167,20 @@ static PyMethodDef methods[] = {
 PyDoc_STRVAR(
     doc, "MedianFilter(shape, footprint=(3, 3), mode='reflect', threshold=None, cuda_options=None, "
          "abs_diff=False, *, cval=0, nan_policy='omit')\n--\n\n"
-         "An exact median filter for arrays of one shape. Call it with an image.\n\n"
-         "footprint\n"
-         "    Odd sizes, or a boolean mask. It lies on the last axes, so a 2-D footprint\n"
-         "    filters each frame of a stack.\n"
+         "An exact median filter for arrays of one shape. Call it with an "
+         "image.\n\n" CONFIGURED_SHAPE_DOC "footprint\n"
+         "    The window: odd sizes, one odd size for all axes, or a boolean mask. It lies on\n"
+         "    the last axes, so a 2-D footprint filters each frame of a stack.\n"
          "mode\n"
-         "    As in SciPy: 'reflect' (cba|abcd|dcb), 'mirror' (dcb|abcd|cba), 'nearest' or\n"
-         "    'replicate', 'wrap' or 'periodic', or 'constant', which is `cval`.\n"
-         "threshold, abs_diff\n"
-         "    Replace a pixel only where x >= median + threshold, or with `abs_diff`,\n"
-         "    only where abs(x - median) > threshold.\n"
-         "cuda_options\n"
-         "    A dict with 'device_id' and 'stream', which override gimg.options.\n"
+         "    What lies beyond the ends of an axis that holds abcd: 'reflect' (cba|abcd|dcb),\n"
+         "    'mirror' (dcb|abcd|cba), 'nearest' or 'replicate' (aaa|abcd|ddd), 'wrap' or\n"
+         "    'periodic' (bcd|abcd|abc), or `cval` for 'constant'.\n"
+         "threshold\n"
+         "    Replaces a pixel x only where x >= median + threshold. None replaces all "
+         "pixels.\n" CONFIGURED_CUDA_OPTIONS_DOC "abs_diff\n"
+         "    Changes the threshold's test to abs(x - median) > threshold, for dark pixels too.\n"
+         "cval\n"
+         "    The value beyond the ends in mode 'constant'.\n"
          "nan_policy\n"
          "    'omit' leaves NaN out of each window, and replaces pixels that are not finite\n"
          "    whatever the threshold. 'propagate' gives NaN where a window holds one, and\n"

@@ -199,33 +199,37 @@ static PyGetSetDef attributes[] = {
     {NULL},
 };
 
+#define CALL_DOC                                                                                   \
+    "Adds a margin around an image, as this padding is set up to do.\n\n" CONFIGURED_CALL_DOC      \
+    ">>> gimg.Padding((3,), 1, constant_values=9).pad([1, 2, 3])  # or call the padding itself\n"  \
+    "array([9, 1, 2, 3, 9])"
+
 static PyMethodDef methods[] = {
-    KEYWORD_FUNCTION("pad", pad,
-                     "pad($self, image, output=None)\n--\n\n"
-                     "Pads an image of this shape, into `output` or a new array of its kind.\n\n"
-                     ">>> gimg.Padding((3,), 1, constant_values=9).pad([1, 2, 3])\n"
-                     "array([9, 1, 2, 3, 9])"),
-    CONFIGURED_CALL(pad),
+    KEYWORD_FUNCTION("pad", pad, "pad($self, image, output=None)\n--\n\n" CALL_DOC),
+    CONFIGURED_CALL(pad, CALL_DOC),
     CONFIGURED_PICKLING,
     {NULL},
 };
 
 PyDoc_STRVAR(
-    doc, "Padding(shape, pad_width, mode='constant', cuda_options=None, constant_values=0)\n--\n\n"
-         "np.pad for arrays of one shape. Call it with an image.\n\n"
-         "pad_width\n"
-         "    Any form that np.pad takes. A tuple of integer arrays, one per axis, is a\n"
-         "    gather instead: out[i, j] = image[rows[i], cols[j]].\n"
-         "mode\n"
-         "    As in NumPy: 'constant', 'edge', 'reflect' (dcb|abcd|cba), 'symmetric'\n"
-         "    (cba|abcd|dcb) or 'wrap'. So 'reflect' here is MedianFilter's 'mirror'.\n"
-         "cuda_options\n"
-         "    A dict with 'device_id' and 'stream', which override gimg.options.\n\n"
-         ">>> padding = gimg.Padding((2, 2), ((0, 1), (1, 0)), 'edge')\n"
-         ">>> padding([[1, 2], [3, 4]])\n"
-         "array([[1, 1, 2],\n"
-         "       [3, 3, 4],\n"
-         "       [3, 3, 4]])");
+    doc,
+    "Padding(shape, pad_width, mode='constant', cuda_options=None, constant_values=0)\n--\n\n"
+    "Adds a margin around arrays of one shape, as np.pad does. Call it with an "
+    "image.\n\n" CONFIGURED_SHAPE_DOC "pad_width\n"
+    "    One width, a (before, after) pair, a pair for each axis, or a dict by axis. In any\n"
+    "    mode but 'constant', a tuple with an integer array for each axis is a gather\n"
+    "    instead: out[i, j] = image[rows[i], cols[j]].\n"
+    "mode\n"
+    "    The margin of an axis that holds abcd: 'constant', 'edge' (aaa|abcd|ddd), 'reflect'\n"
+    "    (dcb|abcd|cba), 'symmetric' (cba|abcd|dcb) or 'wrap' (bcd|abcd|abc). These are\n"
+    "    NumPy's names, so 'reflect' here is MedianFilter's 'mirror'.\n" CONFIGURED_CUDA_OPTIONS_DOC
+    "constant_values\n"
+    "    The fill of 'constant': one value, a (before, after) pair, or a pair for each axis.\n\n"
+    ">>> padding = gimg.Padding((2, 2), ((0, 1), (1, 0)), 'edge')\n"
+    ">>> padding([[1, 2], [3, 4]])\n"
+    "array([[1, 1, 2],\n"
+    "       [3, 3, 4],\n"
+    "       [3, 3, 4]])");
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, (void *)doc},   {Py_tp_new, configured_new},   {Py_tp_init, init},

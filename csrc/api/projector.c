@@ -267,22 +267,31 @@ static PyObject *coverage(PyObject *module, PyObject *args, PyObject *kwargs) {
 }
 
 #define SINOGRAM_DOC                                                                               \
-    "sinogram: real, of shape (..., angles, width). Leading axes are a stack of slices.\n"
+    "sinogram\n"                                                                                   \
+    "    Real numbers, as (..., angles, width), on the host or a GPU. Leading axes are a\n"        \
+    "    stack of slices.\n"
 #define GEOMETRY_DOC                                                                               \
-    "theta: the angles, in radians. At 0 the rays run down the image's columns.\n"                 \
-    "interpolation: 'nearest', 'linear' or 'cubic'.\n"                                             \
-    "center: the rotation axis's column on the detector; one number, or an array with one\n"       \
-    "    for each slice. The default is the detector's middle, (width - 1) / 2.\n"                 \
-    "pivot: the axis's place in the image; one number or (row, column). The default is the\n"      \
+    "theta\n"                                                                                      \
+    "    The angles, in radians. At 0 the rays run down the image's columns.\n"                    \
+    "interpolation\n"                                                                              \
+    "    'nearest', 'linear' or 'cubic'.\n"                                                        \
+    "center\n"                                                                                     \
+    "    The rotation axis's column on the detector: one number, or an array with one for\n"       \
+    "    each slice. The default is the detector's middle, (width - 1) / 2.\n"                     \
+    "pivot\n"                                                                                      \
+    "    The axis's place in the image: one number or (row, column). The default is the\n"         \
     "    image's middle.\n"
 #define SHAPE_DOC                                                                                  \
-    "shape: the image's, as one side or (rows, columns). The default is (width, width).\n"
+    "shape\n"                                                                                      \
+    "    The image's, as one side or (rows, columns). The default is (width, width).\n"
 #define ADDITION_DOC                                                                               \
-    "factor: multiplies the sum.\n"                                                                \
-    "add_to: a float array of the result's shape. The sum is added to it in place, and it is\n"    \
-    "    returned.\n"
+    "factor\n"                                                                                     \
+    "    Multiplies the sum.\n"                                                                    \
+    "add_to\n"                                                                                     \
+    "    A float array of the result's shape. The sum is added to it in place, and it is\n"        \
+    "    returned.\n\n"
 #define DTYPE_DOC                                                                                  \
-    "\nA new result is float32, or float64 for float64 and for integers of over 16 bits.\n\n"
+    "A new result is float32, or float64 for float64 and for integers of over 16 bits.\n\n"
 
 PyMethodDef projector_functions[] = {
     KEYWORD_FUNCTION(
@@ -290,10 +299,12 @@ PyMethodDef projector_functions[] = {
         "project(image, theta, interpolation='linear', center=None, *, pivot=None, width=None)\n"
         "--\n\n"
         "The sinogram, of shape (..., angles, width): the image's sums along parallel rays.\n\n"
-        "Each ray is followed through the whole image, and sampled at steps of one pixel.\n\n"
-        "image: real, of shape (..., rows, columns). Leading axes are a stack of "
-        "slices.\n" GEOMETRY_DOC "width: the detector's, in pixels. The default is the image's "
-        "number of columns.\n" DTYPE_DOC ">>> gimg.tomo.project([[1, 2], [3, 4]], [0, np.pi / 2])\n"
+        "Each ray is followed through the whole image, and sampled at steps of one "
+        "pixel.\n" DTYPE_DOC "image\n"
+        "    Real numbers, as (..., rows, columns), on the host or a GPU. Leading axes are a\n"
+        "    stack of slices.\n" GEOMETRY_DOC "width\n"
+        "    The detector's, in pixels. The default is the image's number of columns.\n\n"
+        ">>> gimg.tomo.project([[1, 2], [3, 4]], [0, np.pi / 2])\n"
         "array([[4., 6.],\n"
         "       [7., 3.]])\n"
         ">>> gimg.tomo.project([[1, 2], [3, 4]], 0, center=2.5, width=5)\n"
@@ -304,8 +315,8 @@ PyMethodDef projector_functions[] = {
         "add_to=None, *, pivot=None, shape=None)\n--\n\n"
         "Smears each row of the sinogram back along its rays, and sums over the angles.\n\n"
         "A pixel interpolates each row at its own place on the detector, with zeros beyond the\n"
-        "ends. For the exact transpose of project, use project_adjoint.\n\n" SINOGRAM_DOC
-            GEOMETRY_DOC SHAPE_DOC ADDITION_DOC DTYPE_DOC
+        "ends. For the exact transpose of project, use project_adjoint.\n" DTYPE_DOC SINOGRAM_DOC
+            GEOMETRY_DOC SHAPE_DOC ADDITION_DOC
         ">>> gimg.tomo.backproject([[4, 6], [7, 3]], [0, np.pi / 2])\n"
         "array([[ 7.,  9.],\n"
         "       [11., 13.]])"),
@@ -315,7 +326,7 @@ PyMethodDef projector_functions[] = {
         "add_to=None, *, pivot=None, shape=None)\n--\n\n"
         "The exact transpose of project with the same geometry, for conjugate gradients and the\n"
         "like. It gives each pixel the rays' values, with the weights that they gave the "
-        "pixel.\n\n" SINOGRAM_DOC GEOMETRY_DOC SHAPE_DOC ADDITION_DOC DTYPE_DOC
+        "pixel.\n" DTYPE_DOC SINOGRAM_DOC GEOMETRY_DOC SHAPE_DOC ADDITION_DOC
         ">>> x, y, theta = np.tri(3, 4), np.arange(8.0).reshape(2, 4), [0.3, 1.1]\n"
         ">>> forward = np.vdot(gimg.tomo.project(x, theta), y)\n"
         ">>> backward = np.vdot(x, gimg.tomo.project_adjoint(y, theta, shape=x.shape))\n"
@@ -329,14 +340,17 @@ PyMethodDef projector_functions[] = {
         "The result is in the sinogram's unit per pixel. Each angle is weighted by the gaps to "
         "its\n"
         "neighbours, so the angles may be uneven, in any order, and cover a half or a whole "
-        "turn.\n\n" SINOGRAM_DOC GEOMETRY_DOC SHAPE_DOC
-        "filter_name: 'ramp', 'shepp-logan', 'cosine', 'hamming' or 'hann', from the sharpest\n"
-        "    to the smoothest.\n"
-        "padding: what the filter finds beyond the detector. 'edge' repeats a row's end values,\n"
-        "    which suits a sample that is wider than the detector. The other choice is 'zeros'.\n"
-        "half_acquisition: true for a whole turn with the axis near one end of the detector, so\n"
-        "    that most of the sample is seen from one side only. Give a `shape` that holds it.\n"
-        "out: a float array of the result's shape, to fill and return.\n" DTYPE_DOC
+        "turn.\n" DTYPE_DOC SINOGRAM_DOC GEOMETRY_DOC SHAPE_DOC "filter_name\n"
+        "    'ramp', 'shepp-logan', 'cosine', 'hamming' or 'hann', from the sharpest to the\n"
+        "    smoothest.\n"
+        "padding\n"
+        "    What the filter finds beyond the detector. 'edge' repeats a row's end values, which\n"
+        "    suits a sample that is wider than the detector. The other choice is 'zeros'.\n"
+        "half_acquisition\n"
+        "    True for a whole turn with the axis near one end of the detector, so that most of\n"
+        "    the sample is seen from one side only. Give a `shape` that holds it.\n"
+        "out\n"
+        "    A float array of the result's shape, to fill and return.\n\n"
         ">>> image = np.pad(np.full((20, 20), 3.0), 22)\n"
         ">>> theta = np.linspace(0, np.pi, 100, endpoint=False)\n"
         ">>> sinogram = gimg.tomo.project(image, theta, center=35.2)\n"
@@ -346,8 +360,14 @@ PyMethodDef projector_functions[] = {
         "coverage", coverage,
         "coverage(shape, theta, center=None)\n--\n\n"
         "For each pixel, the number of angles at which the rotated frame covers it, as int32.\n\n"
-        "This is the sum of rotate(np.ones(shape), theta, 'nearest', center=center) over the\n"
-        "angles. So `theta` is in radians, and `center` is one number or (row, column).\n\n"
+        "This is the sum over the angles of a frame of ones, turned with nearest interpolation.\n\n"
+        "shape\n"
+        "    The frame's, as (..., rows, columns). The result is a NumPy array of this shape.\n"
+        "theta\n"
+        "    The angles, in radians, counter-clockwise.\n"
+        "center\n"
+        "    The index about which the frame turns: one number or (row, column). The default is\n"
+        "    its middle.\n\n"
         ">>> gimg.tomo.coverage((1, 3), [0, np.pi / 2])\n"
         "array([[1, 2, 1]], dtype=int32)"),
     {NULL},
