@@ -30,7 +30,15 @@ class Info:
 
 
 def info() -> Info:
-    """The version, the build, the GPUs found or why there are none, and the CPU. Starts CUDA."""
+    """The version, the build, the GPUs found or why there are none, and the CPU. Starts CUDA.
+
+    Print the result for a report. Its attributes are `version`, `cuda_toolkit`,
+    `cuda_architectures`, `gpus`, `gpu_problem`, `cpu_instruction_set` and `cpu_threads`.
+
+    >>> with gimg.options(threads=3):
+    ...     gimg.info().cpu_threads
+    3
+    """
     version, toolkit, architectures = _core._build_info()
     found = survey()
     return Info(

@@ -14,13 +14,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gimg.ndimage._docstrings import documented
+
 Settings = Mapping[str, Any]
 
 _MAX_THREADS = 256
 _settings: ContextVar[Settings] = ContextVar("gimg.options", default=MappingProxyType({}))
 _defaults: dict[str, Any] = {}
 
+_PARAMETERS = {
+    "device": "Where host arrays are processed: 'auto', 'cpu', 'cuda' or 'cuda:N'. The default is "
+    "GIMG_DEVICE, or else 'auto', which takes a GPU if that pays. Device arrays always run on "
+    "their own GPU.",
+    "stream": "A CUDA stream: its handle, or a CuPy, PyTorch or `__cuda_stream__` object. The "
+    "default is the current stream of the input's library.",
+    "threads": "The number of CPU threads. The default is GIMG_THREADS, or else all usable cores.",
+    "memory_limit": "The bytes of GPU memory that a call on host arrays may use. Larger work is "
+    "streamed in blocks, as it is in any case if it exceeds the GPU's free memory.",
+    "progress": "Whether long calls on host arrays show a tqdm bar. The default is False.",
+}
 
+
+@documented(_PARAMETERS)
 def options(
     *,
     device: str | None = None,
@@ -31,28 +46,16 @@ def options(
 ) -> AbstractContextManager[None]:
     """Sets, for a `with` block, where and how calls run. None keeps the current setting.
 
-    device
-        Where host arrays are processed: "auto", "cpu", "cuda" or "cuda:N". The default is
-        GIMG_DEVICE, or else "auto". Device arrays always run on their own GPU.
-    stream
-        A CUDA stream: its handle, or a CuPy, PyTorch or `__cuda_stream__` object. The default is
-        the current stream of the input's library.
-    threads
-        The number of CPU threads. The default is GIMG_THREADS, or else all usable cores.
-    memory_limit
-        The bytes of GPU memory that a call on host arrays may use. Larger work is streamed in
-        blocks, as it is in any case if it exceeds the GPU's free memory.
-    progress
-        Whether long calls on host arrays show a tqdm bar. The default is False.
-
-    >>> with gimg.options(device="cpu", threads=2):
-    ...     gimg.pad([1, 2], 1)
-    array([0, 1, 2, 0])
+    >>> with gimg.options(device="cpu", threads=3):
+    ...     smooth = gimg.ndimage.gaussian_filter(np.eye(100), 2)
+    ...     gimg.info().cpu_threads
+    3
     """
     given = zip(_CHECKS, (device, stream, threads, memory_limit, progress), strict=True)
     return _Block({name: _CHECKS[name](value) for name, value in given if value is not None})
 
 
+@documented(_PARAMETERS)
 def set_options(
     *,
     device: str | EllipsisType | None = ...,
@@ -61,9 +64,10 @@ def set_options(
     memory_limit: int | float | EllipsisType | None = ...,
     progress: bool | EllipsisType | None = ...,
 ) -> None:
-    """Sets gimg.options from now on, for all threads. A `with` block still overrides them.
+    """Sets where and how calls run from now on, in all threads, as a notebook needs.
 
-    An option that is left out keeps its setting, and None restores its default.
+    An option that is left out keeps its setting, and None restores its default. A block of
+    `with gimg.options(...)` still overrides these.
 
     >>> gimg.set_options(threads=2)
     >>> gimg.info().cpu_threads

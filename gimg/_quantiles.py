@@ -76,7 +76,8 @@ def percentile(
 ) -> Any:
     """Percentiles along axes, as `numpy.percentile`. They are NaN where any item is.
 
-    >>> gimg.percentile([[0, 10, 20], [30, 40, 50]], (10, 90))
+    >>> image = [[0, 10, 20], [30, 40, 50]]
+    >>> gimg.percentile(image, (10, 90))
     array([ 5., 45.])
     """
     return _finish(_core._quantile(a, q, 100, axis, out, keepdims, False, method), out)
@@ -96,7 +97,8 @@ def nanpercentile(
 
     They are NaN if no item is left.
 
-    >>> gimg.nanpercentile([[0, np.nan, 20], [30, 40, 50]], 25, axis=1)
+    >>> image = [[0, np.nan, 20], [30, 40, 50]]
+    >>> gimg.nanpercentile(image, 25, axis=1)
     array([ 5., 35.])
     """
     return _finish(_core._quantile(a, q, 100, axis, out, keepdims, True, method), out)
@@ -114,7 +116,8 @@ def quantile(
 ) -> Any:
     """Quantiles along axes, as `numpy.quantile`. They are NaN where any item is.
 
-    >>> gimg.quantile([[0, 10, 20], [30, 40, 50]], 0.75, axis=1, method="lower")
+    >>> image = [[0, 10, 20], [30, 40, 50]]
+    >>> gimg.quantile(image, 0.75, axis=1, method="lower")
     array([10, 40])
     """
     return _finish(_core._quantile(a, q, 1, axis, out, keepdims, False, method), out)
@@ -134,7 +137,8 @@ def nanquantile(
 
     They are NaN if no item is left.
 
-    >>> gimg.nanquantile([0, np.nan, 20, 40], [0.25, 0.5])
+    >>> line = [0, np.nan, 20, 40]
+    >>> gimg.nanquantile(line, [0.25, 0.5])
     array([10., 20.])
     """
     return _finish(_core._quantile(a, q, 1, axis, out, keepdims, True, method), out)

@@ -48,16 +48,19 @@ def rolling_ball(image: Any, radius: float = 100, *, axes: Any = None) -> Any:
     `image - background` is safe for unsigned integers too. NaN is left out, and a pixel with
     nothing else within the ball's reach gets infinity.
 
+    The features must be bright, on a dark background. As in scikit-image, an integer result is
+    truncated toward zero.
+
     image
-        Real values, on the host or a GPU, with bright features on a dark background. The result is
-        of the same kind. As in scikit-image, an integer result is truncated toward zero.
+        Real values, on the host or a GPU. The result is of the same kind.
     radius
         In pixels, and in units of brightness. It should exceed the size of the features. The time
         grows with the ball's area, or its volume on three axes.
     axes
         The axes that the ball spans, by default all. Leave out those of frames or colours.
 
-    >>> gimg.rolling_ball(np.uint8([10, 10, 10, 90, 10, 10, 10]), radius=3)
+    >>> line = np.uint8([10, 10, 10, 90, 10, 10, 10])
+    >>> gimg.rolling_ball(line, radius=3)
     array([10, 10, 10, 10, 10, 10, 10], dtype=uint8)
     """
     dtype, shape = _core._dtype_of(image, "image"), shape_of(image)

@@ -12,6 +12,7 @@ from gimg._outline import Description, blank, describe
 from gimg._warnings import warn_caller
 from gimg.dask._arguments import check_output, on_host, open_lazy
 from gimg.dask._chunk_call import ChunkCall
+from gimg.dask._docstrings import lazy_docstring
 from gimg.dask._halos import Halo, fit_to_halo, map_with_halo, rechunked
 
 Parameters = ParamSpec("Parameters")
@@ -39,10 +40,7 @@ def lazily(
         return _filter_chunks(function, array, mask, arguments, about)
 
     lazy.__module__ = "gimg.dask"
-    lazy.__doc__ = (
-        "Lazily, on a Dask array, and in its chunks. There is no output array to fill.\n\n"
-        f"{function.__doc__}"
-    )
+    lazy.__doc__ = lazy_docstring(function, lazy)
     return lazy
 
 

@@ -9,25 +9,26 @@ import numpy as np
 from gimg import _core, ndimage
 from gimg._outline import Shape, describe
 from gimg.dask._arguments import check_output, on_host, open_lazy
+from gimg.dask._docstrings import lazy_docstring
 from gimg.dask._resampling import default_chunks, resample
 from gimg.ndimage._cupy_modes import as_texture
+from gimg.ndimage._docstrings import SPLINE
 from gimg.ndimage._rotation import plan_rotation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_INTRODUCTION = """\
-Lazily, on a Dask array. `output` can only be a dtype, and there is no mode 'opencv'.
-
-Each chunk of the result reads only the box of the input that it maps to.
-
-output_chunks
-    In any of Dask's forms. By default they have the size of the input's chunks, and are
-    smaller where the map shrinks the image, so that a box stays near that size too.
-"""
+_PARAMETERS = {
+    "mode": SPLINE["mode"],  # without 'opencv'
+    "output_shape": "The result's shape, by default the input's.",
+    "output_chunks": "The result's chunks, in any of Dask's forms. Each reads only the box of the "
+    "input that it maps to. By default they have the size of the input's chunks, or less where "
+    "the map shrinks the image. Dask sizes them where it magnifies.",
+}
 
 
 def _documented_as_eager(function: Function) -> Function:
-    function.__doc__ = f"{_INTRODUCTION}\n{getattr(ndimage, function.__name__).__doc__}"
+    eager = getattr(ndimage, function.__name__)
+    function.__doc__ = lazy_docstring(eager, function, **_PARAMETERS)
     return function
 
 

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from gimg._core import _binary, _hit_or_miss, _read_to_host
-from gimg.ndimage._docstrings import MASK, documented
+from gimg.ndimage._docstrings import FLIPPED_ORIGIN, MASK, PER_AXIS, documented
 
 _HALVES = {
     "binary_opening": ("binary_erosion", "binary_dilation"),
     "binary_closing": ("binary_dilation", "binary_erosion"),
 }
 _ROUND = 840  # iterations: few enough for one call, and a multiple of every short cycle
+
+_BOTH_STEPS = MASK | {
+    "origin": "Moves the structure by this many pixels, in the erosion and in the dilation. The "
+    "two shifts cancel, except at the array's edges and under a mask." + PER_AXIS
+}
 
 
 class EndlessError(ValueError):
@@ -72,17 +77,20 @@ def binary_erosion(
     *,
     axes: Any = None,
 ) -> Any:
-    """True where every tap of the structure is true. This shrinks objects.
+    """Shrinks objects: a pixel stays true only if the whole structure fits there.
 
-    >>> gimg.ndimage.binary_erosion([0, 1, 1, 1, 0, 1]).astype(int)
-    array([0, 0, 1, 0, 0, 0])
+    >>> line = [0, 1, 1, 1, 1, 1, 0, 1]
+    >>> gimg.ndimage.binary_erosion(line).astype(int)
+    array([0, 0, 1, 1, 1, 0, 0, 0])
+    >>> gimg.ndimage.binary_erosion(line, iterations=2).astype(int)
+    array([0, 0, 0, 1, 0, 0, 0, 0])
     """
     return _iterate(
         "binary_erosion", input, structure, iterations, mask, output, border_value, origin, axes
     )
 
 
-@documented(MASK)
+@documented(MASK, origin=FLIPPED_ORIGIN)
 def binary_dilation(
     input: Any,
     structure: Any = None,
@@ -95,17 +103,20 @@ def binary_dilation(
     *,
     axes: Any = None,
 ) -> Any:
-    """Puts a copy of the structure on each true pixel. This grows objects.
+    """Grows objects: puts a copy of the structure on each true pixel.
 
-    >>> gimg.ndimage.binary_dilation([0, 0, 1, 0, 0, 0]).astype(int)
-    array([0, 1, 1, 1, 0, 0])
+    >>> dot = [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
+    >>> gimg.ndimage.binary_dilation(dot).astype(int)
+    array([[0, 1, 0, 0],
+           [1, 1, 1, 0],
+           [0, 1, 0, 0]])
     """
     return _iterate(
         "binary_dilation", input, structure, iterations, mask, output, border_value, origin, axes
     )
 
 
-@documented(MASK)
+@documented(_BOTH_STEPS)
 def binary_opening(
     input: Any,
     structure: Any = None,
@@ -118,9 +129,12 @@ def binary_opening(
     *,
     axes: Any = None,
 ) -> Any:
-    """Erodes `iterations` times, then dilates as often. This removes specks and thin parts.
+    """Removes specks and thin parts, in which the structure does not fit.
 
-    >>> gimg.ndimage.binary_opening([0, 1, 1, 1, 0, 1]).astype(int)
+    It erodes `iterations` times, and then dilates as often.
+
+    >>> line = [0, 1, 1, 1, 0, 1]
+    >>> gimg.ndimage.binary_opening(line).astype(int)
     array([0, 1, 1, 1, 0, 0])
     """
     return _iterate(
@@ -128,7 +142,7 @@ def binary_opening(
     )
 
 
-@documented(MASK)
+@documented(_BOTH_STEPS)
 def binary_closing(
     input: Any,
     structure: Any = None,
@@ -141,12 +155,14 @@ def binary_closing(
     *,
     axes: Any = None,
 ) -> Any:
-    """Dilates `iterations` times, then erodes as often. This closes small holes and gaps.
+    """Closes the holes and gaps in which the structure does not fit.
 
-    With the default `border_value`, the erosion also clears the pixels at the array's edges.
+    It dilates `iterations` times, and then erodes as often. With the default `border_value`, the
+    erosion also clears the pixels at the array's edges.
 
-    >>> gimg.ndimage.binary_closing([0, 0, 1, 0, 1, 0, 0]).astype(int)
-    array([0, 0, 1, 1, 1, 0, 0])
+    >>> line = [1, 1, 0, 1, 0, 0, 0]
+    >>> gimg.ndimage.binary_closing(line).astype(int)
+    array([0, 1, 1, 1, 0, 0, 0])
     """
     return _iterate(
         "binary_closing", input, structure, iterations, mask, output, border_value, origin, axes
@@ -155,10 +171,10 @@ def binary_closing(
 
 @documented(
     MASK,
-    structure1="A mask of the taps that must be true. By default a cross of side 3.",
-    structure2="A mask of the taps that must be false. By default those that `structure1` lacks.",
-    origin1="Moves `structure1` toward lower indices: one integer for all axes, or one for each.",
-    origin2="The same for `structure2`. By default it is `origin1`.",
+    structure1="A mask of the window's pixels that must be true. By default a cross of side 3.",
+    structure2="A mask of those that must be false. By default, all that `structure1` lacks.",
+    origin1="Moves `structure1` this many pixels toward lower indices." + PER_AXIS,
+    origin2="Moves `structure2` in the same way. By default it is `origin1`.",
 )
 def binary_hit_or_miss(
     input: Any,
@@ -170,15 +186,21 @@ def binary_hit_or_miss(
     *,
     axes: Any = None,
 ) -> Any:
-    """True where the input matches a pattern of true and false pixels. Beyond it, all are false.
+    """True where the input matches a pattern of true and false pixels.
 
-    >>> gimg.ndimage.binary_hit_or_miss([0, 1, 1, 0, 1, 0], [0, 1, 0]).astype(int)
+    All pixels beyond the array count as false.
+
+    >>> line = [0, 1, 1, 0, 1, 0]
+    >>> gimg.ndimage.binary_hit_or_miss(line, [0, 1, 0]).astype(int)  # lone pixels
     array([0, 0, 0, 0, 1, 0])
     """
     return _hit_or_miss(input, structure1, structure2, output, origin1, origin2, axes)
 
 
-@documented(MASK)
+@documented(
+    MASK,
+    origin="Moves each step's result this many pixels toward lower indices." + PER_AXIS,
+)
 def binary_propagation(
     input: Any,
     structure: Any = None,
@@ -189,11 +211,12 @@ def binary_propagation(
     *,
     axes: Any = None,
 ) -> Any:
-    """Dilates the input within a mask until nothing changes.
+    """Grows seeds within a mask: dilates the input until nothing changes.
 
     This keeps the parts of the mask that the input touches.
 
-    >>> gimg.ndimage.binary_propagation([0, 1, 0, 0, 0], mask=[1, 1, 1, 0, 1]).astype(int)
+    >>> seeds = [0, 1, 0, 0, 0]
+    >>> gimg.ndimage.binary_propagation(seeds, mask=[1, 1, 1, 0, 1]).astype(int)
     array([1, 1, 1, 0, 0])
     """
     return _iterate(
@@ -205,13 +228,17 @@ def binary_propagation(
     MASK,
     structure="The steps by which the background connects. By default a cross of side 3. A larger "
     "one lets more holes leak, and so fills fewer.",
+    origin="Moves each step of the background this many pixels toward lower indices." + PER_AXIS,
 )
 def binary_fill_holes(
     input: Any, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
 ) -> Any:
-    """Sets the false pixels that have no path of false pixels to the array's edge.
+    """Fills the holes in objects: the false pixels with no path of false pixels to the edge.
 
-    >>> gimg.ndimage.binary_fill_holes([0, 1, 0, 0, 1, 0]).astype(int)
-    array([0, 1, 1, 1, 1, 0])
+    >>> ring = [[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 0]]
+    >>> gimg.ndimage.binary_fill_holes(ring).astype(int)
+    array([[0, 1, 0, 0],
+           [1, 1, 1, 0],
+           [0, 1, 0, 0]])
     """
     return _binary("binary_fill_holes", input, structure, 1, None, output, 0, origin, axes)

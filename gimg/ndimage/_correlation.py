@@ -5,11 +5,23 @@ from typing import Any, SupportsIndex
 
 from gimg._core import _dense_filter, _separable_filter
 from gimg.ndimage._arguments import is_sequence
-from gimg.ndimage._docstrings import LINEAR, documented
+from gimg.ndimage._docstrings import (
+    FILTER,
+    FILTER_1D,
+    FLIPPED_ORIGIN,
+    FLIPPED_ORIGIN_1D,
+    LINEAR,
+    LINEAR_1D,
+    documented,
+)
 from gimg.ndimage._weights import Join
 
-_LINE = "A line of weights, real or complex."
-_ONE_MODE = LINEAR["mode"].replace(", for all axes or for each", "")
+_DENSE = LINEAR | {
+    "weights": "Real or complex numbers, with an axis for each of `axes`. A weight of zero leaves "
+    "its pixel out, so that a NaN there does not count.",
+    "mode": LINEAR_1D["mode"],
+}
+_LINE = LINEAR_1D | {"weights": "A line of real or complex numbers."}
 
 
 def _one(mode: Any) -> Any:
@@ -18,7 +30,7 @@ def _one(mode: Any) -> Any:
     return mode
 
 
-@documented(LINEAR, mode=_ONE_MODE)
+@documented(_DENSE)
 def correlate(
     input: Any,
     weights: Any,
@@ -31,13 +43,15 @@ def correlate(
 ) -> Any:
     """The sum of each window's pixels times the weights, or their conjugates if they are complex.
 
-    >>> gimg.ndimage.correlate([[0, 0, 1, 0, 0]], [[1, 2, 3]])
-    array([[0, 3, 2, 1, 0]])
+    >>> image = [[1, 2, 4], [0, 5, 9]]
+    >>> gimg.ndimage.correlate(image, [[0, -1, 1]])  # the next pixel less this one
+    array([[1, 2, 0],
+           [5, 4, 0]])
     """
     return _dense_filter(False, False, input, weights, output, _one(mode), cval, origin, axes)
 
 
-@documented(LINEAR, mode=_ONE_MODE)
+@documented(_DENSE, origin=FLIPPED_ORIGIN)
 def convolve(
     input: Any,
     weights: Any,
@@ -50,13 +64,16 @@ def convolve(
 ) -> Any:
     """Spreads each pixel over its neighbours by the weights: a correlation with them reversed.
 
-    >>> gimg.ndimage.convolve([[0, 0, 1, 0, 0]], [[1, 2, 3]])
-    array([[0, 1, 2, 3, 0]])
+    >>> image = [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
+    >>> gimg.ndimage.convolve(image, [[1, 2, 3], [4, 5, 6], [7, 8, 9]])
+    array([[1, 2, 3, 0],
+           [4, 5, 6, 0],
+           [7, 8, 9, 0]])
     """
     return _dense_filter(True, False, input, weights, output, _one(mode), cval, origin, axes)
 
 
-@documented(LINEAR, weights=_LINE)
+@documented(_LINE)
 def correlate1d(
     input: Any,
     weights: Any,
@@ -66,15 +83,18 @@ def correlate1d(
     cval: complex = 0.0,
     origin: SupportsIndex = 0,
 ) -> Any:
-    """The sum of each window along one axis times the weights, or their conjugates.
+    """The sum of each window along one axis times the weights, or their conjugates if complex.
 
-    >>> gimg.ndimage.correlate1d([0, 0, 1, 0, 0], [1, 2, 3])
-    array([0, 3, 2, 1, 0])
+    >>> line = [1, 2, 4, 8]
+    >>> gimg.ndimage.correlate1d(line, [0, -1, 1])  # the next pixel less this one
+    array([1, 2, 4, 0])
+    >>> gimg.ndimage.correlate1d(line, [0.5, 0.5, 0], output=float)  # which keeps fractions
+    array([1. , 1.5, 3. , 6. ])
     """
     return _dense_filter(False, True, input, weights, output, mode, cval, origin, axis)
 
 
-@documented(LINEAR, weights=_LINE)
+@documented(_LINE, origin=FLIPPED_ORIGIN_1D)
 def convolve1d(
     input: Any,
     weights: Any,
@@ -84,15 +104,16 @@ def convolve1d(
     cval: complex = 0.0,
     origin: SupportsIndex = 0,
 ) -> Any:
-    """Spreads each pixel along one axis by the weights.
+    """Spreads each pixel along one axis by the weights: a correlation with them reversed.
 
-    >>> gimg.ndimage.convolve1d([0, 0, 1, 0, 0], [1, 2, 3])
+    >>> line = [0, 0, 1, 0, 0]
+    >>> gimg.ndimage.convolve1d(line, [1, 2, 3])
     array([0, 1, 2, 3, 0])
     """
     return _dense_filter(True, True, input, weights, output, mode, cval, origin, axis)
 
 
-@documented(LINEAR)
+@documented(FILTER)
 def uniform_filter(
     input: Any,
     size: Any = 3,
@@ -105,15 +126,18 @@ def uniform_filter(
 ) -> Any:
     """The mean of each box. A NaN or a huge value affects only the boxes that hold it.
 
-    >>> gimg.ndimage.uniform_filter([0.0, 0.0, 6.0, 0.0, 0.0], size=3)
-    array([0., 2., 2., 2., 0.])
+    >>> image = [[0, 0, 0, 0], [0, 18, 0, 0], [0, 0, 0, 0]]
+    >>> gimg.ndimage.uniform_filter(image, size=3)
+    array([[2, 2, 2, 0],
+           [2, 2, 2, 0],
+           [2, 2, 2, 0]])
     """
     return _separable_filter(
         False, input, size, None, None, Join.NONE, output, mode, cval, origin, axes
     )
 
 
-@documented(LINEAR, size="The length of the window.")
+@documented(FILTER_1D)
 def uniform_filter1d(
     input: Any,
     size: SupportsIndex,
@@ -123,10 +147,13 @@ def uniform_filter1d(
     cval: complex = 0.0,
     origin: SupportsIndex = 0,
 ) -> Any:
-    """The mean of each window along one axis.
+    """The mean of each window along one axis: a moving average.
 
-    >>> gimg.ndimage.uniform_filter1d([0.0, 0.0, 6.0, 0.0, 0.0], 3)
+    >>> line = [0.0, 0.0, 6.0, 0.0, 0.0]
+    >>> gimg.ndimage.uniform_filter1d(line, 3)
     array([0., 2., 2., 2., 0.])
+    >>> gimg.ndimage.uniform_filter1d(line, 3, origin=1)  # of a pixel and the two before it
+    array([0., 0., 2., 2., 2.])
     """
     return _separable_filter(
         True, input, size, None, None, Join.NONE, output, mode, cval, origin, axis

@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex
 
 from gimg._core import _dense_filter, _dtypes_of_terms, _join_terms, _read_axes, _read_axis
 from gimg.ndimage._arguments import per_axis, shape_of
-from gimg.ndimage._docstrings import LINEAR, documented
+from gimg.ndimage._docstrings import DERIVATIVE, documented
 from gimg.ndimage._weights import Join, Weights, filter_lines, frozen, laplacian
 
 _DIFFERENCE, _SOBEL, _PREWITT = frozen([-1, 0, 1]), frozen([1, 2, 1]), frozen([1, 1, 1])
@@ -15,9 +15,10 @@ _CALLBACK = (
     "Called for each axis as (input, axis, output, mode, cval, *extra_arguments, "
     "**extra_keywords). `output` is a float dtype, and it returns an array."
 )
-_GENERIC = LINEAR | {
-    "extra_arguments": "Passed on to the function.",
-    "extra_keywords": "Passed on to the function.",
+_GENERIC = DERIVATIVE | {
+    "mode": DERIVATIVE["mode"] + " The function gets that of its axis.",
+    "extra_arguments": "A sequence of more arguments for the function.",
+    "extra_keywords": "A dict of keyword arguments for the function.",
 }
 
 
@@ -29,7 +30,7 @@ def _find_edges(across: Weights, input: Any, axis: Any, output: Any, mode: Any, 
     return filter_lines(input, lines, axes, output, [modes[each] for each in axes], cval)
 
 
-@documented(LINEAR, axis=_AXIS)
+@documented(DERIVATIVE, axis=_AXIS)
 def sobel(
     input: Any,
     axis: SupportsIndex = -1,
@@ -37,15 +38,20 @@ def sobel(
     mode: str | Sequence[str] = "reflect",
     cval: complex = 0.0,
 ) -> Any:
-    """The next pixel less the previous on one axis, summed with weights 1, 2, 1 on the others.
+    """Finds the edges that cross one axis, by Sobel's derivative.
 
-    >>> gimg.ndimage.sobel([[0, 0, 1, 1]])
-    array([[0, 4, 4, 0]])
+    It is the next pixel less the previous one on that axis, summed with weights 1, 2, 1 on each
+    other axis. So in two dimensions, a slope of 1 gives 8.
+
+    >>> image = np.uint8([[0, 0, 1, 1, 0], [0, 0, 1, 1, 0]])
+    >>> gimg.ndimage.sobel(image, axis=1)
+    array([[ 0,  4,  4, -4, -4],
+           [ 0,  4,  4, -4, -4]], dtype=int16)
     """
     return _find_edges(_SOBEL, input, axis, output, mode, cval)
 
 
-@documented(LINEAR, axis=_AXIS)
+@documented(DERIVATIVE, axis=_AXIS)
 def prewitt(
     input: Any,
     axis: SupportsIndex = -1,
@@ -53,15 +59,20 @@ def prewitt(
     mode: str | Sequence[str] = "reflect",
     cval: complex = 0.0,
 ) -> Any:
-    """The next pixel less the previous on one axis, summed with weights 1, 1, 1 on the others.
+    """Finds the edges that cross one axis, by Prewitt's derivative.
 
-    >>> gimg.ndimage.prewitt([[0, 0, 1, 1]])
-    array([[0, 3, 3, 0]])
+    It is the next pixel less the previous one on that axis, summed with weights 1, 1, 1 on each
+    other axis. So in two dimensions, a slope of 1 gives 6.
+
+    >>> image = np.uint8([[0, 0, 1, 1, 0], [0, 0, 1, 1, 0]])
+    >>> gimg.ndimage.prewitt(image, axis=1)
+    array([[ 0,  3,  3, -3, -3],
+           [ 0,  3,  3, -3, -3]], dtype=int16)
     """
     return _find_edges(_PREWITT, input, axis, output, mode, cval)
 
 
-@documented(LINEAR)
+@documented(DERIVATIVE)
 def laplace(
     input: Any,
     output: Any = None,
@@ -72,8 +83,13 @@ def laplace(
 ) -> Any:
     """The sum of the second differences, with weights 1, -2, 1, along each axis.
 
-    >>> gimg.ndimage.laplace([0, 0, 9, 0, 0])
-    array([  0,   9, -18,   9,   0])
+    It is negative at a peak, and 0 on an even slope.
+
+    >>> image = [[0, 0, 0], [0, 1, 0], [0, 0, 0]]
+    >>> gimg.ndimage.laplace(image)
+    array([[ 0,  1,  0],
+           [ 1, -4,  1],
+           [ 0,  1,  0]])
     """
     axes = _read_axes(axes, len(shape_of(input)))
     return _dense_filter(False, False, input, laplacian(len(axes)), output, mode, cval, 0, axes)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gimg import _core
-from gimg.ndimage._docstrings import documented
+from gimg.ndimage._docstrings import PER_AXIS, documented
 
 # As in kernels/include/jobs/distance.h.
 _EUCLIDEAN, _TAXICAB, _CHESSBOARD = range(3)
@@ -25,13 +25,14 @@ _METRICS = {
 _PARAMETERS = {
     "input": "An array on the host or a GPU, whose zeros are the background. The results are of "
     "the same kind.",
-    "sampling": "The distance between pixels: one for all axes, or one for each.",
+    "sampling": "The distance between neighbouring pixels, by default 1." + PER_AXIS,
     "return_distances": "Whether to compute the distances.",
     "return_indices": "Whether to compute where each pixel's nearest background is, as int32 of "
     "shape (input.ndim, *input.shape). They are -1 if there is none. With the distances too, the "
     "result is the pair (distances, indices).",
-    "distances": "An array to fill with the distances, which are then not returned.",
-    "indices": "An array to fill with the indices, which are then not returned.",
+    "distances": "An array to fill with the distances, which are then not returned. It must have "
+    "their shape and dtype.",
+    "indices": "An int32 array to fill with the indices, which are then not returned.",
 }
 
 
@@ -68,6 +69,9 @@ def distance_transform_edt(
     >>> gimg.ndimage.distance_transform_edt([[0, 1], [1, 1]], sampling=(3, 4))
     array([[0., 4.],
            [3., 5.]])
+    >>> distances, nearest = gimg.ndimage.distance_transform_edt([0, 1, 1, 0], return_indices=True)
+    >>> nearest
+    array([[0, 0, 3, 3]], dtype=int32)
     """
     method = _EUCLIDEAN, _FIRST_IN_FORTRAN_ORDER, None, sampling
     return _transform(input, method, (return_distances, return_indices), (distances, indices))

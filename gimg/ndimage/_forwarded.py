@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, ParamSpec
 
 from gimg._libraries import is_cupy
-from gimg.ndimage._docstrings import FILTER, SPLINE, documented
+from gimg.ndimage._docstrings import FILTER, FILTER_1D, PER_AXIS, SPLINE, documented
 
 Parameters = ParamSpec("Parameters")
 
@@ -20,12 +20,12 @@ _NOTE = (
 
 _ANY = {
     "input": "An array on the host, or one of CuPy's.",
-    "output": "An array to fill, or the result's dtype.",
+    "output": "An array to fill and return, or the result's dtype.",
     "extra_arguments": "More arguments for the function. CuPy does not take them.",
     "extra_keywords": "More keywords for the function. CuPy does not take them.",
 }
 _ON_HOST = "An array on the host."
-_WINDOW = FILTER | _ANY | {"mode": FILTER["mode"].replace(", for all axes or for each", "")}
+_WINDOW = FILTER | _ANY | {"mode": FILTER_1D["mode"]}
 _FOURIER = _ANY | {
     "input": "The Fourier transform of an image, on the host or as one of CuPy's arrays.",
     "n": "-1 if the input comes from fftn. If it comes from rfftn, the image's length on `axis`.",
@@ -65,47 +65,53 @@ def _forwarded(declared: Callable[Parameters, Any]) -> Callable[Parameters, Any]
             )
         return getattr(library, name)(*args, **kwargs)
 
-    forward.__doc__ = (declared.__doc__ or "").replace("\n\n", f"\n\n{_NOTE}\n\n", 1)
+    if declared.__doc__:  # which `python -OO` drops
+        forward.__doc__ = declared.__doc__.replace("\n\n", f"\n\n{_NOTE}\n\n", 1)
     return forward
 
 
 @_forwarded
-@documented(_FOURIER, sigma="The standard deviation in pixels: one for all axes, or one for each.")
+@documented(_FOURIER, sigma="The standard deviation in pixels." + PER_AXIS)
 def fourier_gaussian(
     input: Any, sigma: Any, n: int = -1, axis: int = -1, output: Any = None
 ) -> Any:
     """Multiplies a Fourier transform by that of a Gaussian, which smooths the image.
 
-    >>> gimg.ndimage.fourier_gaussian(np.ones(4), sigma=0.5).round(2)
-    array([1.  , 0.73, 0.29, 0.73])
+    >>> spectrum = np.fft.fft([0, 0, 0, 100, 0, 0, 0])
+    >>> np.fft.ifft(gimg.ndimage.fourier_gaussian(spectrum, sigma=1.5)).real.round()
+    array([ 4., 11., 21., 27., 21., 11.,  4.])
     """
 
 
 @_forwarded
-@documented(_FOURIER, size="The sides of the box: one for all axes, or one for each.")
+@documented(_FOURIER, size="The side of the box, in pixels." + PER_AXIS)
 def fourier_uniform(input: Any, size: Any, n: int = -1, axis: int = -1, output: Any = None) -> Any:
     """Multiplies a Fourier transform by that of a box, which takes the image's mean over it.
 
-    >>> gimg.ndimage.fourier_uniform(np.ones(4), size=1).round(2)
-    array([1.  , 0.9 , 0.64, 0.9 ])
+    >>> spectrum = np.fft.fft([1, 3, 1, 3])
+    >>> np.fft.ifft(gimg.ndimage.fourier_uniform(spectrum, size=2)).real
+    array([2., 2., 2., 2.])
     """
 
 
 @_forwarded
-@documented(_FOURIER, size="The ellipsoid's diameters: one for all axes, or one for each.")
+@documented(_FOURIER, size="The ellipsoid's diameter, in pixels." + PER_AXIS)
 def fourier_ellipsoid(
     input: Any, size: Any, n: int = -1, axis: int = -1, output: Any = None
 ) -> Any:
-    """Multiplies a Fourier transform by that of an ellipsoid, on up to three axes.
+    """Multiplies a Fourier transform by that of an ellipsoid, which takes the image's mean over it.
 
-    >>> gimg.ndimage.fourier_ellipsoid(np.ones((2, 2)), size=1).round(2)
-    array([[1.  , 0.72],
-           [0.72, 0.5 ]])
+    The image may have up to three axes.
+
+    >>> spectrum = np.fft.fft2([[9, 1], [1, 1]])
+    >>> np.fft.ifft2(gimg.ndimage.fourier_ellipsoid(spectrum, size=1)).real.round()
+    array([[7., 2.],
+           [2., 1.]])
     """
 
 
 @_forwarded
-@documented(_FOURIER, shift="In pixels: one number for all axes, or one for each.")
+@documented(_FOURIER, shift="How far to move, in pixels." + PER_AXIS)
 def fourier_shift(input: Any, shift: Any, n: int = -1, axis: int = -1, output: Any = None) -> Any:
     """Changes the phases of a Fourier transform, so that the image moves toward higher indices.
 
@@ -134,19 +140,20 @@ def generic_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """Calls a function on each window.
+    """Calls a function of yours on each window, and gives what it returns.
 
-    >>> gimg.ndimage.generic_filter([1, 4, 9, 3], np.ptp, size=3)
+    >>> line = [1, 4, 9, 3]
+    >>> gimg.ndimage.generic_filter(line, np.ptp, size=3)
     array([3, 8, 6, 6])
     """
 
 
 @_forwarded
 @documented(
-    _WINDOW,
+    FILTER_1D | _ANY,
     function="Takes a line, with filter_size - 1 more samples for its borders, and a line to fill. "
     "Both are of float64. For CuPy it is a RawKernel.",
-    filter_size="The length of the window.",
+    filter_size=FILTER_1D["size"],
 )
 def generic_filter1d(
     input: Any,
@@ -160,11 +167,12 @@ def generic_filter1d(
     extra_arguments: Sequence[Any] = (),
     extra_keywords: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Calls a function on each line along one axis.
+    """Calls a function of yours on each line along one axis, to filter that line.
 
-    >>> def difference(line, result):
-    ...     result[:] = np.diff(line)
-    >>> gimg.ndimage.generic_filter1d([1, 4, 9, 3], difference, filter_size=2)
+    >>> def difference(extended, result):
+    ...     result[:] = np.diff(extended)
+    >>> line = [1, 4, 9, 3]
+    >>> gimg.ndimage.generic_filter1d(line, difference, filter_size=2)
     array([ 0,  3,  5, -6])
     """
 
@@ -174,9 +182,9 @@ def generic_filter1d(
     _WINDOW,
     input=_ON_HOST,
     function="Called as function(windows, axis=...), and reduces those axes, as np.median does.",
-    footprint="A mask of the window's taps, to give in place of `size`.",
     output="An array to fill. By default the result has the dtype that the function returns.",
     mode=_WINDOW["mode"] + " 'valid' keeps only the windows that lie within the input.",
+    cval="The value beyond the ends, by default 0. Give it only in mode 'constant'.",
     batch_memory="About the most bytes of windows to give the function at once.",
 )
 def vectorized_filter(
@@ -192,9 +200,10 @@ def vectorized_filter(
     axes: Any = None,
     batch_memory: int = 2**30,
 ) -> Any:
-    """Calls a function on many windows at once.
+    """Calls a function of yours on many windows at once, and gives what it returns for each.
 
-    >>> gimg.ndimage.vectorized_filter(np.array([1, 4, 9, 3]), np.ptp, size=3)
+    >>> line = np.array([1, 4, 9, 3])
+    >>> gimg.ndimage.vectorized_filter(line, np.ptp, size=3)
     array([3, 8, 6, 6])
     """
 
@@ -204,8 +213,7 @@ def vectorized_filter(
     SPLINE | _ANY,
     input=_ON_HOST,
     mapping="Takes an output index as a tuple, and returns the input position to sample.",
-    output_shape="By default that of the input.",
-    order="Of the spline: 0 is the nearest sample, 1 is linear, and the most is 5.",
+    output_shape="The result's shape, by default the input's.",
 )
 def geometric_transform(
     input: Any,
@@ -259,6 +267,7 @@ def labeled_comprehension(
     markers="Integers: each basin's label on its seed, and 0 elsewhere. Negative ones mark the "
     "background, and grow last.",
     structure="Which neighbours touch: a mask of side 3. By default those that share a face.",
+    output="An array to fill and return. A new result has the markers' dtype.",
 )
 def watershed_ift(input: Any, markers: Any, structure: Any = None, output: Any = None) -> Any:
     """Gives each pixel the marker that it can reach with the lowest step on the way.

@@ -5,13 +5,14 @@ from typing import Any, SupportsIndex
 
 from gimg._core import _read_axes, _read_axis
 from gimg.ndimage._arguments import per_axis, read_numbers, shape_of
-from gimg.ndimage._docstrings import LINEAR, documented
+from gimg.ndimage._docstrings import DERIVATIVE, LINEAR, LINEAR_1D, PER_AXIS, documented
 from gimg.ndimage._weights import Join, Weights, filter_lines, gaussian
 
-_MODE_OF_TERMS = (
-    "What lies beyond the ends, as for gaussian_filter. As in SciPy, entry i of a sequence serves "
-    "all axes for the derivative along axes[i]."
-)
+_JOINED = DERIVATIVE | {
+    "sigma": "The Gaussian's standard deviation, in pixels, above 0." + PER_AXIS,
+    "mode": LINEAR_1D["mode"] + " As in SciPy, entry i of a sequence of modes serves all axes for "
+    "the derivative along axes[i].",
+}
 
 
 def _lines(count: int, sigma: Any, order: Any, truncate: Any, radius: Any) -> list[Weights]:
@@ -41,15 +42,17 @@ def gaussian_filter(
 ) -> Any:
     """Smooths with a Gaussian, or takes a derivative of the smoothed image.
 
-    >>> gimg.ndimage.gaussian_filter([0, 0, 0, 100, 0, 0, 0], sigma=1)
-    array([ 0,  5, 24, 40, 24,  5,  0])
+    >>> image = [[0, 0, 0, 100, 0, 0, 0], [0, 0, 0, 0, 0, 0, 0]]
+    >>> gimg.ndimage.gaussian_filter(image, sigma=(0, 1))  # only along the rows
+    array([[ 0,  5, 24, 40, 24,  5,  0],
+           [ 0,  0,  0,  0,  0,  0,  0]])
     """
     axes = _read_axes(axes, len(shape_of(input)))
     lines = _lines(len(axes), sigma, order, truncate, radius)
     return filter_lines(input, lines, axes, output, mode, cval)
 
 
-@documented(LINEAR)
+@documented(LINEAR_1D)
 def gaussian_filter1d(
     input: Any,
     sigma: float,
@@ -64,8 +67,11 @@ def gaussian_filter1d(
 ) -> Any:
     """Smooths one axis with a Gaussian, or takes a derivative along it.
 
-    >>> gimg.ndimage.gaussian_filter1d([0, 0, 0, 100, 0, 0, 0], 1, order=1)
-    array([  1,  11,  24,   0, -24, -11,  -1])
+    >>> step = [0, 0, 0, 100, 100, 100]
+    >>> gimg.ndimage.gaussian_filter1d(step, 1)
+    array([  0,   6,  30,  70,  94, 100])
+    >>> gimg.ndimage.gaussian_filter1d(step, 1, order=1)  # the slope
+    array([ 1, 12, 36, 36, 12,  1])
     """
     axes = (_read_axis(axis, len(shape_of(input))),)
     return filter_lines(input, _lines(1, sigma, order, truncate, radius), axes, output, mode, cval)
@@ -88,7 +94,7 @@ def _join_derivatives(
     return filter_lines(input, lines, axes, output, mode, cval, derivatives, join)
 
 
-@documented(LINEAR, mode=_MODE_OF_TERMS)
+@documented(_JOINED)
 def gaussian_laplace(
     input: Any,
     sigma: Any,
@@ -102,13 +108,14 @@ def gaussian_laplace(
 ) -> Any:
     """The sum of the second derivatives of the smoothed image. It is negative in bright blobs.
 
-    >>> gimg.ndimage.gaussian_laplace([0, 0, 0, 100, 0, 0, 0], 1)
+    >>> spot = [0, 0, 0, 100, 0, 0, 0]
+    >>> gimg.ndimage.gaussian_laplace(spot, 1)
     array([  4,  16,   0, -40,   0,  16,   4])
     """
     return _join_derivatives(Join.SUM, input, sigma, output, mode, cval, axes, truncate, radius)
 
 
-@documented(LINEAR, mode=_MODE_OF_TERMS)
+@documented(_JOINED)
 def gaussian_gradient_magnitude(
     input: Any,
     sigma: Any,
@@ -120,10 +127,11 @@ def gaussian_gradient_magnitude(
     truncate: float = 4.0,
     radius: Any = None,
 ) -> Any:
-    """The length of the gradient of the smoothed image.
+    """The length of the gradient of the smoothed image. It peaks on edges of any direction.
 
-    >>> gimg.ndimage.gaussian_gradient_magnitude([0, 0, 0, 100, 0, 0, 0], 1)
-    array([ 1, 11, 24,  0, 24, 11,  1])
+    >>> step = [100, 100, 100, 0, 0, 0]
+    >>> gimg.ndimage.gaussian_gradient_magnitude(step, 1)
+    array([ 1, 12, 36, 36, 12,  1])
     """
     return _join_derivatives(
         Join.MAGNITUDE, input, sigma, output, mode, cval, axes, truncate, radius

@@ -8,16 +8,25 @@ from gimg import _core
 from gimg._warnings import warn_caller
 from gimg.ndimage import _cupy_modes
 from gimg.ndimage._arguments import per_axis, read_numbers, shape_of
-from gimg.ndimage._docstrings import SPLINE, documented
+from gimg.ndimage._docstrings import PER_AXIS, SPLINE, documented
 from gimg.ndimage._rotation import plan_rotation
+
+_RESAMPLING = SPLINE | {
+    "order": SPLINE["order"] + " A sample that is not finite spoils only the outputs that give it "
+    "weight.",
+    "mode": SPLINE["mode"] + " CuPy's 'opencv' follows OpenCV's conventions.",
+}
 
 
 @documented(
-    SPLINE,
-    matrix="On the host or a GPU. Of shape (input.ndim, output.ndim); or a diagonal; or with the "
-    "offsets as one more column, and optionally the last row [0, ..., 0, 1].",
-    offset="One number for all axes, or one for each. A column of offsets replaces it.",
-    output_shape="By default that of `output`, or else of the input.",
+    _RESAMPLING,
+    matrix="Of shape (input.ndim, output.ndim), on the host or a GPU. A square one may be given as "
+    "its diagonal, or with the offsets as one more column, and then optionally with the last row "
+    "[0, ..., 0, 1].",
+    offset="The position in the input that the first output samples. A column of offsets in the "
+    "matrix replaces it." + PER_AXIS,
+    output_shape="The result's shape. By default it is that of an `output` array, or else the "
+    "input's.",
     texture_memory="CuPy's keyword: any order above 0 is linear, and 'constant' blends with "
     "`cval`.",
 )
@@ -35,10 +44,17 @@ def affine_transform(
     texture_memory: bool = False,
     float64_coords: bool = False,
 ) -> Any:
-    """Samples the input at `matrix @ index + offset`.
+    """Scales, turns, shears or moves the input: output `index` samples `matrix @ index + offset`.
 
-    >>> gimg.ndimage.affine_transform([0.0, 2.0, 4.0], [[0.5]], offset=1, order=1)
+    So the matrix leads from the output back to the input. If yours leads forward, invert it.
+
+    >>> line = [0.0, 2.0, 4.0]
+    >>> gimg.ndimage.affine_transform(line, [[0.5]], offset=1, order=1)  # at 1, 1.5 and 2
     array([2., 3., 4.])
+    >>> image = [[1, 2], [3, 4]]
+    >>> gimg.ndimage.affine_transform(image, [[0, 1], [1, 0]])  # swaps the axes
+    array([[1, 3],
+           [2, 4]])
     """
     if texture_memory:
         order, mode = _cupy_modes.as_texture(order, mode)
@@ -53,7 +69,9 @@ def affine_transform(
 
 
 @documented(
-    SPLINE, coordinates="On the host or a GPU: one array, or a list with one for each axis."
+    _RESAMPLING,
+    coordinates="For each axis of the input, an array of positions on it, in the result's shape. "
+    "Give them as a list or as one array, on the host or a GPU.",
 )
 def map_coordinates(
     input: Any,
@@ -66,12 +84,14 @@ def map_coordinates(
     *,
     float64_coords: bool = False,
 ) -> Any:
-    """Samples the input at `coordinates[:, *index]`.
+    """Samples the input at any positions: output `index` is taken at `coordinates[:, *index]`.
 
-    A coordinate that is not finite gives `cval`, or NaN in a mode that has none.
+    A coordinate that is not finite gives `cval`, or for floats NaN in a mode that has none.
 
-    >>> gimg.ndimage.map_coordinates([0.0, 2.0, 4.0], [[1.5, 0.25]], order=1)
-    array([3. , 0.5])
+    >>> image = [[0.0, 2.0], [4.0, 6.0]]
+    >>> rows, columns = [0, 0.5, 1], [0.5, 0.5, 0]
+    >>> gimg.ndimage.map_coordinates(image, [rows, columns], order=1)
+    array([1., 3., 4.])
     """
     if mode == "opencv":
         input, mode, margin = _cupy_modes.add_opencv_border(input, order, cval)
@@ -79,7 +99,7 @@ def map_coordinates(
     return _core._map_coordinates(input, coordinates, (output, order, mode, cval, prefilter))
 
 
-@documented(SPLINE, shift="In samples: one number for all axes, or one for each.")
+@documented(_RESAMPLING, shift="How far to move, in samples." + PER_AXIS)
 def shift(
     input: Any,
     shift: Any,
@@ -91,10 +111,13 @@ def shift(
     *,
     float64_coords: bool = False,
 ) -> Any:
-    """Moves the input toward higher indices.
+    """Moves the input toward higher indices, by whole samples or by fractions.
 
-    >>> gimg.ndimage.shift([1, 2, 3], 1)
-    array([0, 1, 2])
+    >>> line = [2.0, 4.0, 8.0]
+    >>> gimg.ndimage.shift(line, 1, order=1)
+    array([0., 2., 4.])
+    >>> gimg.ndimage.shift(line, -0.5, order=1, mode="nearest")
+    array([3., 6., 8.])
     """
     shape = shape_of(input)
     if mode == "opencv":
@@ -108,8 +131,8 @@ def shift(
 
 
 @documented(
-    SPLINE,
-    zoom="One factor for all axes, or one for each.",
+    _RESAMPLING,
+    zoom="The factor, which enlarges above 1 and shrinks below it." + PER_AXIS,
     grid_mode="Whether the outer edges of the first and last samples keep their places, rather "
     "than their centres.",
 )
@@ -127,8 +150,13 @@ def zoom(
 ) -> Any:
     """Resizes each axis of n samples to round(n * zoom).
 
-    >>> gimg.ndimage.zoom([0.0, 3.0], 2, order=1)
+    It does not smooth, so blur an image before you shrink it much.
+
+    >>> line = [0.0, 3.0]
+    >>> gimg.ndimage.zoom(line, 2, order=1)
     array([0., 1., 2., 3.])
+    >>> gimg.ndimage.zoom(line, 2, order=1, mode="nearest", grid_mode=True)
+    array([0.  , 0.75, 2.25, 3.  ])
     """
     shape = shape_of(input)
     factors = [
@@ -154,10 +182,11 @@ def zoom(
 
 
 @documented(
-    SPLINE,
+    _RESAMPLING,
     angle="In degrees, or a quantity with its own unit.",
     axes="The two axes of the plane, in either order.",
-    reshape="Whether the result grows to hold the whole input.",
+    reshape="Whether the result takes the shape that holds the whole turned input. If not, "
+    "it keeps the input's shape.",
 )
 def rotate(
     input: Any,
@@ -172,11 +201,13 @@ def rotate(
     *,
     float64_coords: bool = False,
 ) -> Any:
-    """Turns each plane of two axes about its centre, in the direction of np.rot90.
+    """Turns each plane of two axes about its centre, counter-clockwise as np.rot90 does.
 
-    >>> gimg.ndimage.rotate([[1, 2], [3, 4]], 90)
-    array([[2, 4],
-           [1, 3]])
+    >>> image = [[1, 2, 3], [4, 5, 6]]
+    >>> gimg.ndimage.rotate(image, 90)
+    array([[3, 6],
+           [2, 5],
+           [1, 4]])
     """
     plane, cos, sin, offsets, sizes = plan_rotation(shape_of(input), angle, axes, reshape)
     if mode == "opencv":

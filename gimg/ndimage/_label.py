@@ -20,8 +20,15 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     Groups are numbered from 1 in the C order of their first pixels. Returns the labels and their
     count, or only the count if `output` is an array. The call waits for a GPU, to read the count.
 
-    >>> gimg.ndimage.label([1, 1, 0, 5, 0, 1])
-    (array([1, 1, 0, 2, 0, 3], dtype=int32), 3)
+    >>> mask = [[1, 1, 0], [0, 0, 1]]
+    >>> labels, count = gimg.ndimage.label(mask)
+    >>> labels
+    array([[1, 1, 0],
+           [0, 0, 2]], dtype=int32)
+    >>> count
+    2
+    >>> gimg.ndimage.label(mask, np.ones((3, 3)))[1]  # diagonal neighbours touch too
+    1
     """
     labels, count = _label(input, structure, output)
     return count if labels is output else (labels, count)

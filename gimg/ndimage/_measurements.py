@@ -14,8 +14,8 @@ _EXTREMA, _CENTER_OF_MASS, _HISTOGRAM = range(8, 11)
 
 _PARAMETERS = {
     "input": "Real values, on the host or a GPU. A NaN makes the result for its label NaN.",
-    "labels": "A label for each pixel, broadcast against the input. Without labels, all pixels "
-    "count as one region.",
+    "labels": "A label for each pixel, broadcast against the input. The pixels that share a label "
+    "form a region. Without labels, all pixels count as one region, whatever `index` is.",
     "index": "The label to measure, or a sequence of them for a result for each. Without an "
     "index, all pixels with a positive label count as one region.",
 }
@@ -81,15 +81,21 @@ def sum_labels(input: Any, labels: Any = None, index: Any = None) -> Any:
     Integers are added exactly, and their sum over one region is a 64-bit integer. Floats are added
     in float64: on a GPU, in an order that may change the last bits from call to call.
 
-    >>> gimg.ndimage.sum_labels([1, 2, 3, 4], labels=[1, 1, 0, 2], index=[1, 2])
-    array([3., 4.])
+    >>> values, labels = [1, 2, 3, 4], [1, 1, 0, 2]
+    >>> gimg.ndimage.sum_labels(values, labels, index=[1, 2, 5])
+    array([3., 4., 0.])
+    >>> print(gimg.ndimage.sum_labels(values, labels))  # all but the background
+    7
     """
     return _statistic(_SUM, input, labels, index)
 
 
 @documented(_PARAMETERS)
 def sum(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The sum of each region: the older name of sum_labels.
+    """The sum of each region, as float64. That of an absent label is 0.
+
+    The sum of integers over one region is a 64-bit integer. sum_labels is this function's newer
+    name.
 
     >>> gimg.ndimage.sum([1, 2, 3, 4], labels=[1, 1, 0, 2], index=[1, 2])
     array([3., 4.])
@@ -187,7 +193,10 @@ def maximum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
 
 @documented(_POSITIONS)
 def extrema(input: Any, labels: Any = None, index: Any = None) -> tuple[Any, ...]:
-    """The results of minimum, maximum, minimum_position and maximum_position, in one call.
+    """The least and the greatest value of each region, and where they first come in C order.
+
+    Returns (minima, maxima, positions of the minima, positions of the maxima). A position is a
+    tuple of coordinates. An absent label gives zeros in a sequence, and else an error.
 
     >>> gimg.ndimage.extrema([1, 2, 3, 4], labels=[1, 1, 0, 2], index=[1, 2])
     (array([1, 4]), array([2, 4]), [(0,), (3,)], [(1,), (3,)])
@@ -203,6 +212,9 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
 
     >>> gimg.ndimage.center_of_mass([[1, 0], [0, 3]])
     (0.75, 0.75)
+    >>> labels = np.array([1, 1, 0, 2])
+    >>> gimg.ndimage.center_of_mass(labels > 0, labels, index=[1, 2])  # the centroids
+    [(0.5,), (3.0,)]
     """
     _, index_shape, (centers,) = _measure(_CENTER_OF_MASS, input, labels, index)
     return _as_points(centers, index_shape)

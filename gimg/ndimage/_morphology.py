@@ -4,10 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from gimg._core import _morphology
-from gimg.ndimage._docstrings import FILTER, documented
+from gimg.ndimage._docstrings import FILTER, FLIPPED_ORIGIN, PER_AXIS, SIGNED_OUTPUT, documented
+
+_GREY = FILTER | {
+    "footprint": "A flat window of any shape, as a mask that is true at the pixels to take.",
+    "structure": "A height for each pixel of the window, for one that is not flat. A height of "
+    "-inf leaves its pixel out. Give one of `size`, `footprint` and `structure`, or the last two "
+    "in one shape.",
+    "origin": "Moves the erosion's window this many pixels toward lower indices, and the "
+    "dilation's toward higher ones." + PER_AXIS,
+}
 
 
-@documented(FILTER)
+@documented(_GREY, origin=FILTER["origin"])
 def grey_erosion(
     input: Any,
     size: Any = None,
@@ -20,9 +29,14 @@ def grey_erosion(
     *,
     axes: Any = None,
 ) -> Any:
-    """The least of input - structure in each window. NaN is skipped.
+    """The least of input - structure in each window, which shrinks bright features.
 
-    >>> gimg.ndimage.grey_erosion([9, 9, 0, 9, 9], structure=[-2, 0, -2])
+    Without a structure it is the window's minimum. NaN is skipped.
+
+    >>> line = [9, 9, 0, 9, 9]
+    >>> gimg.ndimage.grey_erosion(line, size=3)
+    array([9, 0, 0, 0, 9])
+    >>> gimg.ndimage.grey_erosion(line, structure=[-2, 0, -2])
     array([9, 2, 0, 2, 9])
     """
     return _morphology(
@@ -30,7 +44,7 @@ def grey_erosion(
     )
 
 
-@documented(FILTER)
+@documented(_GREY, origin=FLIPPED_ORIGIN)
 def grey_dilation(
     input: Any,
     size: Any = None,
@@ -43,11 +57,15 @@ def grey_dilation(
     *,
     axes: Any = None,
 ) -> Any:
-    """The greatest of input + structure in each window. NaN is skipped.
+    """The greatest of input + structure in each window, which grows bright features.
 
-    The element is flipped on every axis.
+    The window is flipped on every axis, so that a bright pixel leaves a copy of the structure.
+    NaN is skipped.
 
-    >>> gimg.ndimage.grey_dilation([0, 0, 9, 0, 0], structure=[-2, 0, -4])
+    >>> line = [0, 0, 9, 0, 0]
+    >>> gimg.ndimage.grey_dilation(line, size=3)
+    array([0, 9, 9, 9, 0])
+    >>> gimg.ndimage.grey_dilation(line, structure=[-2, 0, -4])
     array([0, 7, 9, 5, 0])
     """
     return _morphology(
@@ -55,7 +73,7 @@ def grey_dilation(
     )
 
 
-@documented(FILTER)
+@documented(_GREY)
 def grey_opening(
     input: Any,
     size: Any = None,
@@ -68,9 +86,12 @@ def grey_opening(
     *,
     axes: Any = None,
 ) -> Any:
-    """The dilation of the erosion, which removes peaks narrower than the element.
+    """Removes the bright features that are narrower than the window.
 
-    >>> gimg.ndimage.grey_opening([1, 1, 8, 2, 2], size=3)
+    It erodes, which takes each window's minimum, and then dilates, which takes the maximum.
+
+    >>> line = [1, 1, 8, 2, 2]
+    >>> gimg.ndimage.grey_opening(line, size=3)
     array([1, 1, 2, 2, 2])
     """
     return _morphology(
@@ -78,7 +99,7 @@ def grey_opening(
     )
 
 
-@documented(FILTER)
+@documented(_GREY)
 def grey_closing(
     input: Any,
     size: Any = None,
@@ -91,9 +112,12 @@ def grey_closing(
     *,
     axes: Any = None,
 ) -> Any:
-    """The erosion of the dilation, which fills dips narrower than the element.
+    """Fills the dark features that are narrower than the window.
 
-    >>> gimg.ndimage.grey_closing([8, 8, 1, 7, 7], size=3)
+    It dilates, which takes each window's maximum, and then erodes, which takes the minimum.
+
+    >>> line = [8, 8, 1, 7, 7]
+    >>> gimg.ndimage.grey_closing(line, size=3)
     array([8, 8, 7, 7, 7])
     """
     return _morphology(
@@ -101,7 +125,7 @@ def grey_closing(
     )
 
 
-@documented(FILTER)
+@documented(_GREY)
 def morphological_gradient(
     input: Any,
     size: Any = None,
@@ -114,9 +138,12 @@ def morphological_gradient(
     *,
     axes: Any = None,
 ) -> Any:
-    """The dilation minus the erosion.
+    """Outlines edges: the dilation minus the erosion.
 
-    >>> gimg.ndimage.morphological_gradient([1, 1, 1, 8, 8], size=3)
+    For a box of odd sides, that is each window's maximum minus its minimum.
+
+    >>> line = [1, 1, 1, 8, 8]
+    >>> gimg.ndimage.morphological_gradient(line, size=3)
     array([0, 0, 7, 7, 0])
     """
     return _morphology(
@@ -133,7 +160,7 @@ def morphological_gradient(
     )
 
 
-@documented(FILTER)
+@documented(_GREY, output=SIGNED_OUTPUT)
 def morphological_laplace(
     input: Any,
     size: Any = None,
@@ -148,9 +175,11 @@ def morphological_laplace(
 ) -> Any:
     """The dilation plus the erosion, minus twice the input.
 
-    By default, unsigned input gives a signed result of twice the width, at most int64.
+    The dilation is each window's maximum, and the erosion its minimum. So the result is positive
+    on the dark side of an edge, and negative on the bright side.
 
-    >>> gimg.ndimage.morphological_laplace(np.uint8([0, 0, 9, 0, 0]), size=3)
+    >>> line = np.uint8([0, 0, 9, 0, 0])
+    >>> gimg.ndimage.morphological_laplace(line, size=3)
     array([ 0,  9, -9,  9,  0], dtype=int16)
     """
     return _morphology(
@@ -158,7 +187,7 @@ def morphological_laplace(
     )
 
 
-@documented(FILTER)
+@documented(_GREY)
 def white_tophat(
     input: Any,
     size: Any = None,
@@ -171,9 +200,12 @@ def white_tophat(
     *,
     axes: Any = None,
 ) -> Any:
-    """The input minus its opening: the peaks that are narrower than the element.
+    """Keeps the bright features that are narrower than the window, without their background.
 
-    >>> gimg.ndimage.white_tophat([1, 1, 8, 2, 2], size=3)
+    It is the input minus its opening, which is an erosion followed by a dilation.
+
+    >>> line = [1, 1, 8, 2, 2]
+    >>> gimg.ndimage.white_tophat(line, size=3)
     array([0, 0, 6, 0, 0])
     """
     return _morphology(
@@ -181,7 +213,7 @@ def white_tophat(
     )
 
 
-@documented(FILTER)
+@documented(_GREY)
 def black_tophat(
     input: Any,
     size: Any = None,
@@ -194,9 +226,12 @@ def black_tophat(
     *,
     axes: Any = None,
 ) -> Any:
-    """The input's closing minus the input: the dips that are narrower than the element.
+    """Gives the depth of the dark features that are narrower than the window.
 
-    >>> gimg.ndimage.black_tophat([8, 8, 1, 7, 7], size=3)
+    It subtracts the input from its closing, which is a dilation followed by an erosion.
+
+    >>> line = [8, 8, 1, 7, 7]
+    >>> gimg.ndimage.black_tophat(line, size=3)
     array([0, 0, 6, 0, 0])
     """
     return _morphology(

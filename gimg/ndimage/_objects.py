@@ -11,15 +11,19 @@ from gimg.ndimage._docstrings import documented
 @documented(
     {},
     input="Integer labels, on the host or a GPU. Those below 1 are ignored.",
-    max_label="The last label to list. By default it is the greatest that is present.",
+    max_label="The last label to list. 0 stands for the greatest that is present.",
 )
 def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | None]:
     """A list with the bounding box of each label from 1 up, as slices, or None if it is absent.
 
     gimg.regions gives the boxes as arrays, with no entries for absent labels.
 
-    >>> gimg.ndimage.find_objects([3, 3, 0, 1])
+    >>> labels = np.array([3, 3, 0, 1])
+    >>> boxes = gimg.ndimage.find_objects(labels)
+    >>> boxes
     [(slice(3, 4, None),), None, (slice(0, 2, None),)]
+    >>> labels[boxes[3 - 1]]  # label 3, cut out
+    array([3, 3])
     """
     return _core._find_objects(input, as_integer(read_numbers(max_label, "max_label"), "max_label"))
 

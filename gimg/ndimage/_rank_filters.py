@@ -21,10 +21,16 @@ def median_filter(
     *,
     nan_policy: str = "omit",
 ) -> Any:
-    """The median of each window: of n values, rank n // 2.
+    """The median of each window. It removes spikes and noise, and keeps edges sharp.
 
-    >>> gimg.ndimage.median_filter([1, 4, 90, 3, 5], size=3)
+    The result is always one of the window's values: of an even count, the upper middle one.
+
+    >>> line = [1, 4, 90, 3, 5]
+    >>> gimg.ndimage.median_filter(line, size=3)
     array([1, 4, 4, 5, 5])
+    >>> holed = [1.0, 2.0, np.nan, 4.0, 5.0]
+    >>> gimg.ndimage.median_filter(holed, size=3)  # NaN is left out
+    array([1., 2., 4., 5., 5.])
     """
     return _rank_filter(input, 50.0, size, footprint, output, mode, cval, origin, axes, nan_policy)
 
@@ -47,8 +53,11 @@ def rank_filter(
 
     If NaN is omitted, the rank is clamped to the values that are left.
 
-    >>> gimg.ndimage.rank_filter([1, 4, 90, 3, 5], -1, size=3)
-    array([ 4, 90, 90, 90,  5])
+    >>> line = [1, 4, 90, 3, 5]
+    >>> gimg.ndimage.rank_filter(line, 0, size=3)  # the least
+    array([1, 1, 3, 3, 3])
+    >>> gimg.ndimage.rank_filter(line, -2, size=5)  # the second largest
+    array([4, 4, 5, 5, 5])
     """
     rank = as_integer(read_numbers(rank, "rank"), "rank")
     return _rank_filter(input, rank, size, footprint, output, mode, cval, origin, axes, nan_policy)
@@ -68,11 +77,13 @@ def percentile_filter(
     *,
     nan_policy: str = "omit",
 ) -> Any:
-    """Of each window's n values, rank int(n * percentile / 100), or the largest for 100.
+    """A percentile of each window. A low one follows the background of bright features.
 
-    If NaN is omitted, n counts the values that are left.
+    Of a window's n sorted values it picks rank int(n * percentile / 100), or the largest for 100,
+    and never interpolates. If NaN is omitted, n counts the values that are left.
 
-    >>> gimg.ndimage.percentile_filter([1, 4, 90, 3, 5], 25, size=5)
+    >>> line = [1, 4, 90, 3, 5]
+    >>> gimg.ndimage.percentile_filter(line, 25, size=5)
     array([1, 1, 3, 4, 3])
     """
     percent = _check_percentile(read_numbers(percentile, "percentile", "percent"))

@@ -7,13 +7,17 @@ import numpy as np
 from gimg import _core
 from gimg.ndimage._arguments import as_integer, per_axis
 from gimg.ndimage._binary import binary_dilation
+from gimg.ndimage._docstrings import PER_AXIS, documented
 
 
+@documented(
+    {},
+    rank="The number of axes. Each has a side of 3.",
+    connectivity="On how many axes at most a neighbour differs from the centre. So 1 gives a "
+    "cross, and `rank` gives a full box.",
+)
 def generate_binary_structure(rank: int, connectivity: int) -> np.ndarray:
-    """A NumPy mask of side 3 on `rank` axes: the centre and its neighbours.
-
-    A neighbour differs from the centre on at most `connectivity` axes. So 1 gives a cross, and
-    `rank` gives a full box.
+    """A NumPy mask of a pixel and its neighbours, as a structure for labels or morphology.
 
     >>> gimg.ndimage.generate_binary_structure(2, 1).astype(int)
     array([[0, 1, 0],
@@ -26,10 +30,15 @@ def generate_binary_structure(rank: int, connectivity: int) -> np.ndarray:
     return np.asarray(differences <= max(connectivity, 1))
 
 
+@documented(
+    {},
+    structure="A mask that is true at the pixels to take.",
+    iterations="The number of steps. Below 2, the result is a copy of the structure.",
+    origin="The origin that goes with `structure`. With one, the result is a pair: the new "
+    "structure, and a list with its origin on each axis." + PER_AXIS,
+)
 def iterate_structure(structure: Any, iterations: int, origin: Any = None) -> Any:
     """The structure that does in one step what `structure` does in `iterations`, as a NumPy mask.
-
-    If `origin` is given, returns also the origin that goes with the result.
 
     >>> gimg.ndimage.iterate_structure([1, 0, 1], 2).astype(int)
     array([1, 0, 1, 0, 1])

@@ -75,7 +75,3 @@ def test_nan_spoils_the_same_outputs_as_in_one_call(rng):
     image = np.where(rng.random((150, 160)) < 0.004, np.nan, noise(rng, (150, 160), "float64"))
     result = compute(lazy.affine_transform(da.from_array(image, 40), TURN, 9))
     np.testing.assert_allclose(result, gimg.ndimage.affine_transform(image, TURN, 9), 0, 1e-9)
-
-
-def test_docstrings_are_those_of_the_eager_filters():
-    assert lazy.white_tophat.__doc__.endswith(gimg.ndimage.white_tophat.__doc__)
