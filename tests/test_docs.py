@@ -1,7 +1,5 @@
-"""Runs the examples in the manual, the docstrings and the notebooks, and follows the links."""
+"""Runs the examples in the manual and the notebooks, and follows the links."""
 
-import doctest
-import inspect
 import json
 import re
 from pathlib import Path
@@ -11,6 +9,7 @@ import pytest
 
 import gimg
 
+from examples import GPU_LIBRARIES, names_any, run
 from support import EMULATED
 
 pytestmark = pytest.mark.skipif(EMULATED, reason="the examples are sized for real hardware")
@@ -19,43 +18,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("docs/*.ipynb"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-GPU_LIBRARIES = ("cupy", "torch", "jax", "numba")
-OPTIONAL_LIBRARIES = (*GPU_LIBRARIES, "dask", "dask_cuda", "distributed", "zarr")
-
-PUBLIC = {
-    f"{module.__name__}.{name}": getattr(module, name)
-    for module in (gimg, gimg.ndimage, gimg.tomo)
-    for name in module.__all__
-    if callable(getattr(module, name))
-}
-METHODS = {
-    f"{name}.{attribute}": method
-    for name, cls in PUBLIC.items()
-    for attribute, method in inspect.getmembers(cls, inspect.ismethoddescriptor)
-    if attribute in vars(cls) and not attribute.startswith("_")
-}
-DOCUMENTED = PUBLIC | METHODS
-NEVER_CALLED = ("gimg.CudaError", "gimg.DeviceArray")
 
 
 def each_file(paths):
     return pytest.mark.parametrize("path", paths, ids=[path.name for path in paths])
-
-
-def names_any(source, libraries):
-    return [name for name in libraries if re.search(rf"\b{name}x?\b", re.sub("#.*", "", source))]
-
-
-def run(source, namespace, where):
-    """Runs a script, or a `>>>` session, whose printed results must match."""
-    for library in names_any(source, OPTIONAL_LIBRARIES):
-        pytest.importorskip(library)
-    if ">>> " in source:
-        session = doctest.DocTestParser().get_doctest(source, namespace, where, None, 0)
-        assert not doctest.DocTestRunner(verbose=False).run(session, clear_globs=False).failed
-        namespace |= session.globs
-    else:
-        exec(compile(source, where, "exec"), namespace)
 
 
 def examples_of(page):
@@ -83,38 +49,6 @@ def test_a_page_runs_from_top_to_bottom(request, monkeypatch, tmp_path, page, wi
     for number, source in enumerate(examples_of(page), 1):
         if with_gpu or not names_any(source, GPU_LIBRARIES):
             run(source, namespace, f"{page.name}, example {number}")
-
-
-@pytest.mark.parametrize("name", [name for name in DOCUMENTED if ">>>" in DOCUMENTED[name].__doc__])
-def test_a_docstrings_example(request, name):
-    text = DOCUMENTED[name].__doc__
-    if names_any(text, GPU_LIBRARIES):
-        request.getfixturevalue("gpu")
-    run(text, {"gimg": gimg, "np": np}, name)
-
-
-@pytest.mark.parametrize("name", [name for name in DOCUMENTED if name not in NEVER_CALLED])
-def test_help_has_a_signature_and_for_c_an_example(name):
-    documented = DOCUMENTED[name]
-    assert "*args" not in str(inspect.signature(documented))
-    assert inspect.isfunction(documented) or ">>>" in documented.__doc__
-
-
-@pytest.mark.parametrize("instance", [gimg.MedianFilter((3, 3)), gimg.Padding((3, 3), 1)])
-def test_an_instance_has_the_signature_of_its_call(instance):
-    assert str(inspect.signature(instance)) == "(image, output=None)"
-
-
-@pytest.mark.parametrize(
-    "name",
-    [name for name in PUBLIC if name not in NEVER_CALLED and inspect.isbuiltin(PUBLIC[name])]
-    + ["gimg.MedianFilter", "gimg.Padding"],
-)
-def test_the_parser_takes_each_keyword_of_the_signature(name):
-    keywords = dict.fromkeys(inspect.signature(PUBLIC[name]).parameters, object())
-    with pytest.raises((TypeError, ValueError)) as raised:
-        PUBLIC[name](**keywords)
-    assert not re.search("keyword|missing required|takes at most", str(raised.value))
 
 
 @pytest.fixture
