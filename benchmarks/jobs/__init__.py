@@ -1,0 +1,1 @@
+"""Whole jobs, written as a user of CuPy or SciPy would write them."""
