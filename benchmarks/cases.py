@@ -34,10 +34,6 @@ _OF_NUMPY = {"pad", *_QUANTILES}
 _LABEL_RUN = 37  # pixels
 
 
-def disc(radius: int, ndim: int = 2) -> np.ndarray:
-    return np.square(np.indices((2 * radius + 1,) * ndim) - radius).sum(0) <= radius**2
-
-
 def turn(shape: Shape, axes: tuple[int, ...], degrees: float) -> np.ndarray:
     """A homogeneous matrix that turns about the centre, in each plane of neighbours in `axes`."""
     matrix, centre = np.eye(len(shape) + 1), (np.array(shape) - 1) / 2

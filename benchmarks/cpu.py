@@ -22,6 +22,7 @@ from scipy import ndimage
 
 import gimg
 from benchmarks import report
+from benchmarks.footprints import disc
 from benchmarks.rows import select_rows
 
 RESULTS = report.RESULTS.with_name("cpu.json")
@@ -195,11 +196,6 @@ def along_axis(name: str, shape: tuple[int, ...], dtype: str, *arguments: Any) -
     image = noise(shape, dtype)
     run, reference = (partial(getattr(module, name), image, *arguments) for module in (gimg, np))
     return Workload(run, reference, np.testing.assert_allclose)
-
-
-def disc(radius: int) -> Any:
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    return np.hypot(y, x) <= radius
 
 
 MEDIAN_WINDOWS: dict[str, list[tuple[int, ...]]] = {

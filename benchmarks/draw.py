@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.cases import LAYOUTS, Case, Shape, disc, turn
+from benchmarks.cases import LAYOUTS, Case, Shape, turn
+from benchmarks.footprints import disc
 
 Rng = np.random.Generator
 MOST_TAPS_READ = 1.5e9  # by a rank filter, to keep CuPy's time short

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from benchmarks.cases import Case, disc, turn
+from benchmarks.cases import Case, turn
+from benchmarks.footprints import disc
 from benchmarks.workloads.common import Rows, Workload
 
 SQUARE, RGB, SERIES = (4096, 4096), (4096, 4096, 3), (16, 64, 128, 128)

@@ -10,7 +10,7 @@ from cupyx.scipy import ndimage as cupy_ndimage
 from scipy import ndimage
 
 import gimg
-from benchmarks.cases import disc
+from benchmarks.footprints import disc
 from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise
 
 

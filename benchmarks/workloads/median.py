@@ -6,13 +6,15 @@ from typing import Any
 import cupy
 import numpy as np
 from cupyx.scipy import ndimage as cupy_ndimage
+from skimage import data
 
 import gimg
 from benchmarks import checks, npp
+from benchmarks.footprints import disc
 from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise, words_per_item
 
 PEERS_MOST_TAPS = 1000  # beyond this, their medians take minutes
-# For each pixel, the fewest minima and maxima that kernels/median/networks.py finds.
+# For each pixel, the fewest minima and maxima that kernels/median/networks/ finds.
 NETWORK_STEPS = {
     (3, 3): 18,
     (5, 5): 60,
@@ -47,12 +49,24 @@ def median(image: Any, mask: Any, threshold: float | None = None) -> Workload:
         if mask.sum() <= PEERS_MOST_TAPS
         else {},
         min(1, (80 / mask.sum()) ** 2),
-        NETWORK_STEPS.get(mask.shape, 0) * words_per_item(image),
+        NETWORK_STEPS.get(mask.shape, 0) * mask.all() * words_per_item(image),
     )
 
 
 def box_median(dtype: str, *window: int) -> Workload:
     return median(noise(VOLUME if len(window) == 3 else IMAGE, dtype), np.ones(window, bool))
+
+
+def disc_median(dtype: str, radius: int) -> Workload:
+    return median(noise(IMAGE, dtype), disc(radius))
+
+
+def median_of_photograph(dtype: str, side: int) -> Workload:
+    """Along slopes and edges, the medians of neighbours lie further apart than on noise."""
+    camera = cupy.asarray(data.camera(), "float32")
+    image = gimg.ndimage.zoom(camera, IMAGE[0] / len(camera), order=1) + 4 * noise(IMAGE, "float32")
+    image *= (1 if dtype == "float32" else np.iinfo(dtype).max) / 260
+    return median(image.astype(dtype), np.ones((side, side), bool))
 
 
 def median_with_nan(side: int) -> Workload:
@@ -65,9 +79,9 @@ ROWS: Rows = {
     **{
         f"median {dtype} {side}x{side}": partial(box_median, dtype, side, side)
         for dtype, sides in {
-            "float32": (3, 5, 7, 9, 15, 31),
-            "uint16": (3, 5, 7, 15, 31),
-            "uint8": (3, 5),
+            "float32": (3, 5, 7, 9, 15, 31, 63, 127, 513),
+            "uint16": (3, 5, 7, 15, 31, 63, 127, 513),
+            "uint8": (3, 5, 63, 127, 513),
             "float64": (5,),
         }.items()
         for side in sides
@@ -76,14 +90,18 @@ ROWS: Rows = {
     "median float32 51x1": partial(box_median, "float32", 51, 1),
     "median float32 1x301": partial(box_median, "float32", 1, 301),
     "median float32 3x5": partial(box_median, "float32", 3, 5),
-    "median float32 513x513": partial(box_median, "float32", 513, 513),
     **{
         f"median float32 {side}x{side}, 1% NaN": partial(median_with_nan, side)
         for side in (3, 5, 9)
     },
-    "median float32 disc5": lambda: median(
-        noise(IMAGE, "float32"), np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
-    ),
+    **{
+        f"median float32 disc{radius}": partial(disc_median, "float32", radius) for radius in (2, 5)
+    },
+    "median uint16 disc63": partial(disc_median, "uint16", 63),
+    **{
+        f"median {dtype} {side}x{side}, photograph": partial(median_of_photograph, dtype, side)
+        for dtype, side in (("float32", 31), ("float32", 127), ("uint8", 127), ("uint16", 513))
+    },
     "median float32 3x3x3": partial(box_median, "float32", 3, 3, 3),
     "median float32 5x5x5": partial(box_median, "float32", 5, 5, 5),
     "median float32 7x7x7": partial(box_median, "float32", 7, 7, 7),

@@ -9,6 +9,7 @@ from cupyx.scipy import ndimage as cupy_ndimage
 
 import gimg
 from benchmarks import checks
+from benchmarks.footprints import disc
 from benchmarks.workloads.common import IMAGE, VOLUME, Call, Rows, Workload, noise, words_per_item
 
 
@@ -60,10 +61,6 @@ def rolling_ball(radius: int) -> Workload:
     rest = radius**2 - np.square(np.indices((2 * radius + 1,) * 2) - radius).sum(0)
     kernel = np.where(rest >= 0, np.round(radius - np.sqrt(abs(rest))), np.inf)
     return convolution(noise((2048, 2048), "uint16"), kernel, peer_share=1 / 8)
-
-
-def disc(radius: int) -> Any:
-    return np.hypot(*np.indices((2 * radius + 1,) * 2) - radius) <= radius
 
 
 def erosion(dtype: str, mask: Any) -> Workload:

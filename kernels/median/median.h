@@ -2,10 +2,11 @@
 // common/keys.h describes. A policy *heeds* NaN if it omits or propagates it.
 #pragma once
 
+#include "common/gpu/free_tiles.h"
 #include "common/gpu/tiling.h"
 #include "common/keys.h"
 #include "jobs/median.h"
-#include "median/gpu/tiles.h"
+#include "median/gpu/brackets.h"
 
 // Which value of a window is wanted, and when it replaces the pixel.
 typedef struct {
@@ -80,6 +81,15 @@ typedef struct {
     median_region region;
 } median_setup;
 
+// The most taps that are sorted in registers, for keys of up to 32 bits and of 64.
+enum { MEDIAN_MOST_SORTED = 81, MEDIAN_MOST_LONG_SORTED = 49 };
+
+typedef struct {
+    gimg_free_tiles geometry;
+    bool counts; // rather than sorts. The offsets are then in the plan's table
+    int offsets[MEDIAN_MOST_SORTED];
+} median_tiles;
+
 // What the planner sets up on a GPU.
 typedef struct {
     median_setup setup;
@@ -87,6 +97,7 @@ typedef struct {
         gimg_run taps[MEDIAN_FEW_TAPS]; // for median/sorting
         median_tiles tiles;
     };
+    median_brackets brackets;
 } median_gpu_setup;
 
 // The position of the wanted value among `count` sorted ones.
@@ -168,6 +179,10 @@ GIMG_INLINE uint64_t median_key_at(const median_rule *rule, const void *in, int6
                        &rule->keying);
 }
 
+GIMG_INLINE bool median_ball_has(int z, int y, int x, int radius) {
+    return z * z + y * y + x * x <= radius * radius;
+}
+
 static inline bool median_spans_last_three(const gimg_stencil *stencil) {
     return stencil->taps ==
            stencil->extent[GIMG_Z] * stencil->extent[GIMG_Y] * stencil->extent[GIMG_X];
@@ -183,6 +198,13 @@ GIMG_EXTERN bool median_choose_gpu_region(median_setup *setup, const gimg_target
 GIMG_EXTERN gimg_status median_list_taps(median_setup *setup, const uint8_t *footprint,
                                          gimg_plan *plan);
 
+// Returns the rough nanoseconds for each output, which are infinite if brackets cannot serve.
+GIMG_EXTERN double median_size_brackets(const median_setup *setup, const uint8_t *footprint,
+                                        const gimg_target *target, median_brackets *brackets);
+GIMG_EXTERN gimg_status median_list_for_brackets(const gimg_stencil *stencil,
+                                                 const uint8_t *footprint,
+                                                 const median_brackets *brackets, gimg_plan *plan);
+
 // Indices into the table of algorithms. The GPU's generated networks come last.
 typedef enum {
     MEDIAN_CPU_NETWORK,
@@ -194,6 +216,7 @@ typedef enum {
     MEDIAN_COUNTED_TILES,
     MEDIAN_SLIDING,
     MEDIAN_SLIDING_IN_SCRATCH,
+    MEDIAN_BRACKETS,
     MEDIAN_BISECTION,
     MEDIAN_FIRST_NETWORK
 } median_method;
@@ -214,4 +237,5 @@ GIMG_EXTERN gimg_status median_by_cpu_sliding(const void *setup, const gimg_buff
 GIMG_EXTERN gimg_status median_by_sorting(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_in_tiles(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_sliding(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status median_by_brackets(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status median_by_bisection(const void *setup, const gimg_buffers *buffers);

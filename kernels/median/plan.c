@@ -19,6 +19,7 @@ static const gimg_algorithm algorithms[] = {
     [MEDIAN_COUNTED_TILES] = {"median/counted_tiles", GIMG_LAUNCHER(median_in_tiles)},
     [MEDIAN_SLIDING] = {"median/sliding", GIMG_LAUNCHER(median_by_sliding)},
     [MEDIAN_SLIDING_IN_SCRATCH] = {"median/sliding_in_scratch", GIMG_LAUNCHER(median_by_sliding)},
+    [MEDIAN_BRACKETS] = {"median/brackets", GIMG_LAUNCHER(median_by_brackets)},
     [MEDIAN_BISECTION] = {"median/bisection", GIMG_LAUNCHER(median_by_bisection)},
 #define NETWORK(name, ...) {"median/" #name, GIMG_LAUNCHER(median_##name)},
 #include "networks.inc"

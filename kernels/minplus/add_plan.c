@@ -7,6 +7,8 @@ static const double STAGING = 20; // of one plane of a window
 static const double UNSTAGED_TAP = 2.5, MARCHING_TAP = 1.4, UNSTAGED_SETUP = 60; // add_unstaged
 // What a patch along the last axis multiplies the cost by, as a warp's loads are then scattered.
 static const double SCATTERED_LOADS = 2;
+// A tap of add_listed is a load from shared memory, in which short rows often share a bank.
+static const double LISTED_TAP = 3;
 // The cost of add_unrolled over that of add_in_pieces.
 static const double UNROLLED_COST = 0.7;
 // Unrolling is worth this share of STAGING in idle taps. The second is for items of 8 bytes.
@@ -164,6 +166,32 @@ static double size_tiles(const gimg_minplus_job *job, const gimg_target *target,
            (tap_cost(tile_sum(job)) * stencil->taps + STAGING * gimg_count_planes(stencil));
 }
 
+static int count_weights(const gimg_minplus_job *job, const minplus_add *pass) {
+    int count = 0;
+    for (int tap = 0; tap < pass->stencil.taps; tap++)
+        count += job->weights[tap] < INFINITY;
+    return count;
+}
+
+// Sets up add_listed, and returns its cost. That is infinite unless it may well beat `rival`.
+static double size_free_tiles(const gimg_minplus_job *job, const gimg_target *target, double rival,
+                              minplus_add *pass) {
+    const double overhead = GIMG_FREE_TILE_OUTPUT / MINPLUS_TAP_NANOSECONDS,
+                 slot = GIMG_SLOT_STAGED / MINPLUS_TAP_NANOSECONDS;
+    const int sum_size = (int)minplus_sum_size(pass->sum);
+    const bool is_forced = minplus_is_forced(target, MINPLUS_ADD_LISTED);
+    if (!is_forced && rival <= overhead + slot)
+        return INFINITY;
+    pass->entry_count = count_weights(job, pass);
+    const double adding = overhead + LISTED_TAP * pass->entry_count * sum_size / 4,
+                 saved = (rival - adding - slot) * MINPLUS_TAP_NANOSECONDS *
+                         (double)pass->stencil.pixels;
+    if (!is_forced && saved < GIMG_SIZING_TILES)
+        return INFINITY;
+    const double slots = gimg_size_free_tiles(&pass->stencil, sum_size, target, &pass->free_tiles);
+    return is_forced && slots < INFINITY ? 0 : adding + slot * slots;
+}
+
 // Integer sums keep the items' width if the weights can be lifted, and otherwise take twice that.
 // At twice the width lifting is always safe, and 128-bit sums are signed and need none.
 static double choose_cpu_sums(const gimg_minplus_job *job, minplus_add *pass) {
@@ -174,10 +202,7 @@ static double choose_cpu_sums(const gimg_minplus_job *job, minplus_add *pass) {
         else
             pass->sum = MINPLUS_UINT64;
     }
-    int taps = 0;
-    for (int tap = 0; tap < pass->stencil.taps; tap++)
-        taps += job->weights[tap] < INFINITY;
-    return taps * (pass->is_widened || job->dtype == GIMG_FLOAT16 ? 2 : 1);
+    return count_weights(job, pass) * (pass->is_widened || job->dtype == GIMG_FLOAT16 ? 2 : 1);
 }
 
 double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
@@ -206,10 +231,15 @@ double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target
     else if (tiled < INFINITY &&
              minplus_is_any_forced(target, MINPLUS_ADD_IN_PIECES, MINPLUS_ADD_ITERATED))
         tiled = 0;
-    if (fmin(along_rows, unstaged) < tiled) {
-        pass->method = along_rows < unstaged ? MINPLUS_ADD_ALONG_ROWS : MINPLUS_ADD_UNSTAGED;
+    const double listed =
+                     size_free_tiles(job, target, fmin(tiled, fmin(along_rows, unstaged)), pass),
+                 plain = fmin(listed, fmin(along_rows, unstaged));
+    if (plain < tiled) {
+        pass->method = plain == unstaged ? MINPLUS_ADD_UNSTAGED
+                       : plain == listed ? MINPLUS_ADD_LISTED
+                                         : MINPLUS_ADD_ALONG_ROWS;
         pass->lift = 0;
-        return fmin(along_rows, unstaged);
+        return plain;
     }
     pass->sum = tile_sum(job);
     // Tiles overlap only to align their stores, which items of 8 bytes do not need.

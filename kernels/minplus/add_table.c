@@ -95,6 +95,22 @@ static gimg_status list_taps(const gimg_number *weights, minplus_add *pass, gimg
     return GIMG_OK;
 }
 
+// For add_listed.
+static gimg_status list_offsets(const gimg_number *weights, minplus_add *pass, gimg_plan *plan) {
+    const size_t weight_bytes = pass->entry_count * minplus_sum_size(pass->sum);
+    char *table = new_table(pass, plan, weight_bytes + pass->entry_count * sizeof(int));
+    if (!table)
+        return GIMG_NO_HOST_MEMORY;
+    for (int tap = 0, listed = 0; tap < pass->stencil.taps; tap++) {
+        if (weights[tap] == INFINITY)
+            continue;
+        const int offset = gimg_slot_offset(&pass->stencil, &pass->free_tiles, tap);
+        memcpy(table + weight_bytes + listed * sizeof offset, &offset, sizeof offset);
+        put_weight(pass, table, listed++, weights[tap]);
+    }
+    return GIMG_OK;
+}
+
 // For add_unstaged. Pieces with the same offsets on the patch's two axes follow each other, so that
 // the kernel folds those axes once for all of them.
 static gimg_status list_patch_pieces(const gimg_number *weights, minplus_add *pass,
@@ -168,6 +184,8 @@ gimg_status minplus_list_weights(const gimg_minplus_job *job, minplus_add *pass,
     set_limits(job, pass);
     if (pass->method == MINPLUS_CPU_ADD || pass->method == MINPLUS_ADD_ALONG_ROWS)
         return list_taps(job->weights, pass, plan);
+    if (pass->method == MINPLUS_ADD_LISTED)
+        return list_offsets(job->weights, pass, plan);
     return (pass->method == MINPLUS_ADD_UNSTAGED ? list_patch_pieces : list_planes)(job->weights,
                                                                                     pass, plan);
 }

@@ -14,6 +14,7 @@
 typedef enum {
     MINPLUS_CPU_ADD,
     MINPLUS_ADD_UNSTAGED,
+    MINPLUS_ADD_LISTED,
     MINPLUS_ADD_ALONG_ROWS,
     MINPLUS_ADD_IN_PIECES,
     MINPLUS_ADD_UNROLLED,
@@ -41,6 +42,10 @@ static inline bool minplus_is_any_forced(const gimg_target *target, minplus_meth
         is_forced |= minplus_is_forced(target, (minplus_method)method);
     return is_forced;
 }
+
+// Costs are counted in taps: an addition and a minimum in float32. A large GPU takes this long for
+// one.
+static const double MINPLUS_TAP_NANOSECONDS = 7e-5;
 
 GIMG_EXTERN double minplus_cpu_nanoseconds(const void *job);
 

@@ -27,6 +27,7 @@ typedef struct {
 static minplus_add_function *const add_functions[MINPLUS_METHODS] = {
     [MINPLUS_CPU_ADD] = minplus_cpu_add,
     [MINPLUS_ADD_UNSTAGED] = GIMG_LAUNCHER(minplus_add_unstaged),
+    [MINPLUS_ADD_LISTED] = GIMG_LAUNCHER(minplus_add_listed),
     [MINPLUS_ADD_ALONG_ROWS] = GIMG_LAUNCHER(minplus_add_along_rows),
     [MINPLUS_ADD_IN_PIECES] = GIMG_LAUNCHER(minplus_add_in_pieces),
     [MINPLUS_ADD_UNROLLED] = GIMG_LAUNCHER(minplus_add_unrolled),
@@ -74,6 +75,7 @@ static gimg_status run_passes(const void *any_setup, const gimg_buffers *buffers
 static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
     [MINPLUS_CPU_ADD] = {"minplus/cpu_add", run_passes},
     [MINPLUS_ADD_UNSTAGED] = {"minplus/add_unstaged", run_passes},
+    [MINPLUS_ADD_LISTED] = {"minplus/add_listed", run_passes},
     [MINPLUS_ADD_ALONG_ROWS] = {"minplus/add_along_rows", run_passes},
     [MINPLUS_ADD_IN_PIECES] = {"minplus/add_in_pieces", run_passes},
     [MINPLUS_ADD_UNROLLED] = {"minplus/add_unrolled", run_passes},
@@ -197,7 +199,7 @@ static gimg_status plan_passes(const gimg_minplus_job *job, int taps, const gimg
 
 // For each pixel, on a GPU.
 static double nanoseconds_of(const minplus_setup *setup, int item_size) {
-    static const double TAP = 7e-5, BYTE_OF_A_PASS = 7e-4;
+    const double TAP = MINPLUS_TAP_NANOSECONDS, BYTE_OF_A_PASS = 7e-4;
     const double pass = BYTE_OF_A_PASS * item_size;
     double total =
         setup->flat_count == 0 ? fmax(pass, TAP * setup->add_cost) : setup->has_add * pass;

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from masks import any_origin, any_structure, specks
 
 import gimg
 
 from chunked import compute, cut_at_random, lazy
+from masks import any_origin, any_structure, specks
 from support import assert_equal
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from masks import WIDTHS, any_origin, any_shape, any_structure, ball, blobs, specks
 from scipy import ndimage
 
 import gimg
 from gimg import _core
 
+from masks import WIDTHS, any_origin, any_shape, any_structure, ball, blobs, specks
 from support import EMULATED, REALS, assert_equal, interrupted, misaligned, noise, odd_bytes
 
 NAMES = ["binary_erosion", "binary_dilation", "binary_opening", "binary_closing"]

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 import pytest
-from masks import any_origin, any_shape, any_structure, ball, blobs, maze, specks, symmetric
 from scipy import ndimage
 
 import gimg
 from gimg import _core
 
+from masks import any_origin, any_shape, any_structure, ball, blobs, maze, specks, symmetric
 from support import EMULATED, assert_equal, forcing
 
 ROUNDS = 12 if EMULATED else 150

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from masks import WIDTHS, any_shape, blobs, maze, specks, symmetric
 from scipy import ndimage
 
 import gimg
 
+from masks import WIDTHS, any_shape, blobs, maze, specks, symmetric
 from support import EMULATED, REALS, assert_equal, noise
 
 FULL = np.ones((3, 3))

@@ -10,6 +10,7 @@ import gimg
 from gimg import _core
 
 import references
+from masks import ball
 from support import assert_same, noise
 
 
@@ -18,6 +19,16 @@ def median(shape, footprint, dtype="float32"):
         shape, np.ones(footprint, bool) if isinstance(footprint, tuple) else footprint
     )
     return shape, dtype, apply, lambda image: references.median(image, footprint)
+
+
+def median_of_a_period(side):
+    """Each window holds each pixel once."""
+    return (
+        (side, side),
+        "uint8",
+        gimg.MedianFilter((side, side), side, "wrap"),
+        lambda image: np.full_like(image, np.median(image)),
+    )
 
 
 def minplus(shape, kernel, niter=1):
@@ -131,13 +142,17 @@ CASES = [
     *(median((3, 70), (1, 2**power)) for power in range(1, 7)),
     *(median((20, 70), extent) for extent in itertools.permutations((3, 5, 7, 9), 2)),
     median((4, 8, 40), (3, 5, 5)),
+    *(median((20, 70), ball(radius)) for radius in range(1, 8)),
+    *(median((4, 8, 40), ball(radius, 3)) for radius in (1, 2)),
     median((30, 60), (3, 4)),
     median((30, 60), np.pad(np.ones((1, 3), bool), 150)),
     median((3, 4, 5, 6), (3, 3, 3, 5)),
     median((2, 2, 2, 2), (17, 17, 17, 17), "uint8"),
     median((2, 3), (257, 257), "uint8"),
+    median_of_a_period(319),
     *(minplus(shape, np.eye(3)) for shape in [(30, 60), (5, 5), (1, 2000)]),
     minplus((30, 60), np.eye(9)),
+    minplus((2500, 9, 9), np.ones((1, 5, 5)) + np.eye(5)),
     minplus((100, 100), np.eye(3), niter=2),
     *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5), (30, 200)]),
     minplus((200,), np.zeros(40)),

@@ -8,6 +8,7 @@ import gimg
 from gimg import _core
 
 import references
+from masks import ball
 from support import FLOATS, REALS, assert_equal, noise
 
 WIDTHS = ["int8", "uint16", "float32", "int64"]  # a dtype for each width of key
@@ -17,10 +18,6 @@ def ramp(rng, shape, dtype):
     """Rises along every axis but for a little noise, so that each end of a window matters."""
     values = np.indices(shape).sum(0) % 97 + rng.integers(0, 4, shape)
     return np.where(rng.random(shape) < 0.002, noise(rng, shape, dtype), values.astype(dtype))
-
-
-def disc(radius, ndim=2):
-    return np.square(np.indices((2 * radius + 1,) * ndim) - radius).sum(0) <= radius**2
 
 
 def check(backend, array, footprint, periodic, algorithm):
@@ -104,18 +101,18 @@ def test_a_box_in_three_axes(backend, rng):
 @pytest.mark.parametrize("dtype", WIDTHS)
 def test_chords_around_their_tile(backend, rng, dtype):
     for shape in SHAPES:
-        check(backend, ramp(rng, shape, dtype), disc(13), rng.random(2) < 0.5, "flat_chords")
+        check(backend, ramp(rng, shape, dtype), ball(13), rng.random(2) < 0.5, "flat_chords")
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float64"])
 @pytest.mark.parametrize("shape", ["wide disc", "tall", "ring", "holes", "ball"])
 def test_chords_of_any_footprint(backend, rng, dtype, shape):
     footprint = {
-        "wide disc": disc(20),
+        "wide disc": ball(20),
         "tall": np.arange(270 * 3).reshape(270, 3) % 100 > 0,
-        "ring": disc(18) & ~np.pad(disc(9), 9),
+        "ring": ball(18) & ~np.pad(ball(9), 9),
         "holes": rng.random((40, 30)) < 0.97,
-        "ball": disc(10, 3)[8:13],
+        "ball": ball(10, 3)[8:13],
     }[shape]
     footprint[tuple(np.array(footprint.shape) // 2)] = True
     array = noise(rng, (3, 62, 120)[-footprint.ndim :], dtype)

@@ -58,11 +58,11 @@ def test_all_legal_algorithms_agree(backend, rng, name):
     ("function", "arguments", "algorithms"),
     [
         ("median_filter", {"size": 3}, "cpu_network cpu_program cpu_sliding cpu_sliding_box"),
-        ("median_filter", {"size": 3}, "box_1x3x3 sorting sorted_tiles"),
+        ("median_filter", {"size": 3}, "box_1x3x3 sorting sorted_tiles brackets"),
         ("median_filter", {"size": 3}, "counted_tiles sliding sliding_in_scratch bisection"),
         ("minimum_filter", {"size": 5}, "cpu_add cpu_flat_line cpu_flat_box cpu_flat_chords"),
         ("minimum_filter", {"size": 5}, "add_unstaged add_in_pieces add_unrolled flat_chords"),
-        ("minimum_filter", {"size": 5}, "flat_doubling flat_separable flat_marching"),
+        ("minimum_filter", {"size": 5}, "flat_doubling flat_separable flat_marching add_listed"),
     ],
 )
 def test_an_algorithm_runs_when_it_is_forced(request, rng, function, arguments, algorithms):

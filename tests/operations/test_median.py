@@ -8,6 +8,7 @@ from scipy import ndimage
 import gimg
 
 import references
+from masks import ball
 from support import EMULATED, FLOATS, REALS, assert_same, misaligned, noise
 
 MODES = list(references.NUMPY_MODES)
@@ -104,7 +105,24 @@ def test_oblong_networks(backend, rng, extent, dtype):
         backend.assert_ran(f"median/box_{'x'.join(map(str, (1, *extent)[-3:]))}")
 
 
-DISC = np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
+@pytest.mark.parametrize(("ndim", "radius"), [*((2, each) for each in range(1, 8)), (3, 1), (3, 2)])
+@pytest.mark.parametrize("dtype", KEY_WIDTHS)
+def test_round_networks(backend, rng, ndim, radius, dtype):
+    footprint = ball(radius, ndim)
+    for shape in [(33, 65), (72, 140)] if ndim == 2 else [(9, 17, 130)]:
+        check(backend, noise(rng, shape, dtype, 0.1), footprint, rng.choice(MODES), cval=7)
+    if dtype != "float64" or radius <= (4 if ndim == 2 else 1):
+        backend.assert_ran(f"median/ball_{'x'.join(map(str, (1, *footprint.shape)[-3:]))}")
+
+
+@pytest.mark.parametrize("tap", [(0, 0), (2, 2), (4, 2)])
+def test_a_footprint_that_is_nearly_a_disc(backend, rng, tap):
+    footprint = ball(2)
+    footprint[tap] ^= True
+    check(backend, noise(rng, (33, 65), "uint8"), footprint)
+
+
+DISC = ball(5)
 LARGE_FOOTPRINTS = {
     "disc": ((110, 115), DISC),
     "ring": ((30, 31), ~DISC),

@@ -15,16 +15,13 @@ import gimg
 from gimg import _core, ndimage
 
 import references
+from masks import ball
 from support import FLOATS, REALS, assert_same, noise
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
 MODES = list(references.NUMPY_MODES)
 KEY_WIDTHS = ["uint8", "uint16", "float32", "int64"]
-
-
-def disc(radius):
-    return np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) <= radius
 
 
 def holes(*extent):
@@ -46,7 +43,7 @@ CASES = {
     "one tap": ("program", (40, 300), (1, 1)),
     "even": ("program", (67, 300), (4, 6)),
     "11x11": ("program", (110, 200), (11, 11)),
-    "disc": ("program", (110, 200), disc(3)),
+    "disc": ("program", (110, 200), ball(3)),
     "holes": ("program", (9, 30, 100), holes(3, 2, 4)),
     "signal": ("program", (70001,), (31,)),
     "columns": ("program", (9001, 3), (12, 1)),
@@ -54,7 +51,7 @@ CASES = {
     "large box": ("sliding_box", (9, 150), (70, 67)),
     "tall box": ("sliding_box", (150, 3), (260, 16)),
     "large cube": ("sliding_box", (2, 5, 6, 7), (1, 13, 12, 17)),
-    "large disc": ("sliding", (8, 150), disc(37)),
+    "large disc": ("sliding", (8, 150), ball(37)),
     "long line": ("sliding", (1, 700), (1, 4200)),
 }
 

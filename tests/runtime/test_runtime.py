@@ -145,7 +145,7 @@ def test_large_medians_take_bounded_scratch(shape, footprint, device):
     largest = variable("largest", ctypes.c_size_t)
     largest.value = 0
     gimg.MedianFilter(shape, footprint)(image, output)
-    assert _core._last_algorithm().startswith(("median/box", "median/sliding"))
+    assert _core._last_algorithm().startswith(("median/box", "median/brackets", "median/sliding"))
     assert largest.value < np.prod(shape) + 64e6
 
 

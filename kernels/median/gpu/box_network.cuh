@@ -1,5 +1,5 @@
-// median/box_*: medians of small boxes, by selection networks that generate.py writes as
-// Network::select.
+// median/box_* and ball_*: medians of small boxes, and of the discs and balls that fit in them, by
+// selection networks that generate.py writes as Network::select.
 //
 // A thread block stages its tile as keys in shared memory. Each thread then runs the network, which
 // has no branch, for a *patch*: a few rows of four outputs.
@@ -11,7 +11,7 @@
 #include "median/gpu/thresholds.cuh"
 
 template <int WINDOW_Z, int WINDOW_Y, int WINDOW_X, int OUTPUTS_Z, int OUTPUTS_Y, int THREADS_Z,
-          int THREADS_Y>
+          int THREADS_Y, bool IS_ROUND = false>
 struct BoxShape {
     static constexpr int TAPS_Z = WINDOW_Z, TAPS_Y = WINDOW_Y, TAPS_X = WINDOW_X;
     static constexpr int PLANES = OUTPUTS_Z, ROWS = OUTPUTS_Y; // of one thread
@@ -20,6 +20,10 @@ struct BoxShape {
     static constexpr int CENTRE_Z = WINDOW_Z / 2, CENTRE_Y = WINDOW_Y / 2, CENTRE_X = WINDOW_X / 2;
     // Unused columns that make the box of a centred window start on a whole quad.
     static constexpr int LEAD = -CENTRE_X & 3;
+
+    static DEVICE_INLINE bool has_tap(int z, int y, int x) {
+        return !IS_ROUND || median_ball_has(z - CENTRE_Z, y - CENTRE_Y, x - CENTRE_X, CENTRE_X);
+    }
 
     static __host__ __device__ constexpr Box box() {
         return {DEPTH + WINDOW_Z - 1, HEIGHT + WINDOW_Y - 1,
@@ -94,10 +98,11 @@ DEVICE_INLINE void heed_nans(const median_rule &rule, BoxPatch<Network, Keys> &p
                     for (int y = 0; y < Network::TAPS_Y; y++)
 #pragma unroll
                         for (int tap = 0; tap < Network::TAPS_X; tap++)
-                            use(patch.load_alone(row / Network::ROWS + z, row % Network::ROWS + y,
-                                                 x + tap) >>
-                                    shift &
-                                ONE_LANE);
+                            if (Network::has_tap(z, y, tap))
+                                use(patch.load_alone(row / Network::ROWS + z,
+                                                     row % Network::ROWS + y, x + tap) >>
+                                        shift &
+                                    ONE_LANE);
             };
             const Word both = x < 2 ? (x == 0 ? medians.at[0] : medians.at[1])
                                     : (x == 2 ? medians.at[2] : medians.at[3]);

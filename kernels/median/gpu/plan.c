@@ -5,6 +5,7 @@
 // A row of the table that generate.py writes.
 typedef struct {
     int widest_item;
+    bool is_round; // the footprint is the disc or the ball that fits in the box
     // For a box, `tile` is a tile's depth and height. For a line, only the first of each is set:
     // the network's taps and outputs.
     int window[3], tile[2];
@@ -19,7 +20,7 @@ static const network networks[] = {
 static bool fits_box(const network *box, const gimg_target *target, median_setup *setup) {
     const gimg_stencil *stencil = &setup->stencil;
     return memcmp(box->window, &stencil->extent[GIMG_Z], sizeof box->window) == 0 &&
-           median_spans_last_three(stencil) && setup->rule.position == stencil->taps / 2 &&
+           median_spans_last_three(stencil) && setup->rule.position == setup->rule.taps / 2 &&
            gimg_make_tiling(stencil, target, box->tile[0], box->tile[1], &setup->tiling);
 }
 
@@ -47,17 +48,14 @@ static bool fits_line(const network *line, const gimg_target *target, median_set
 // Measured nanoseconds for each output, with keys of 32 bits.
 static const double BYTE_MOVED = 7e-4;
 static const double BOX_TAP = 1.7e-4, LINE_TAP = 1.4e-4; // of a network
-static const double SLOT_STAGED = 1e-3, TILE_OUTPUT = 4.5e-3;
-static const double SORTED_TAP = 1.7e-4;                         // times the logarithm of the taps
+static const double BALL_TAP = 1.4 * 1.7e-4; // a ball has that many more comparisons for a tap
+static const double SORTED_TAP = 1.7e-4;     // times the logarithm of the taps
 static const double UNSTAGED_OUTPUT = 8e-3, UNSTAGED_TAP = 2e-4; // besides the sorting
 static const double COUNTED_TAP = 2.5e-3, BISECTED_TAP = 0.12;
 static const double SLIDING_OUTPUT = 0.085, SLIDING_TAP = 3e-5;
 // What sliding costs the more if the window does not span the last axis, as reads are then
 // scattered.
 static const double SCATTERED_SLIDING = 1.5;
-// Tiles are sized only for arrays on which they may save this many nanoseconds, as that takes as
-// long.
-static const double SIZING_TILES = 2000;
 
 typedef struct {
     const gimg_target *target;
@@ -81,21 +79,37 @@ static double comparison_cost(const median_rule *rule) {
     return rule->item_size <= 2 ? 0.6 : rule->item_size == 4 ? 1 : 4;
 }
 
-static void consider_networks(choice *best, median_setup *setup) {
+static bool is_a_ball(const gimg_stencil *stencil, const uint8_t *footprint) {
+    const int *side = &stencil->extent[GIMG_Z];
+    for (int z = 0; z < side[0]; z++)
+        for (int y = 0; y < side[1]; y++)
+            for (int x = 0; x < side[2]; x++)
+                if ((*footprint++ != 0) !=
+                    median_ball_has(z - side[0] / 2, y - side[1] / 2, x - side[2] / 2, side[2] / 2))
+                    return false;
+    return true;
+}
+
+static void consider_networks(choice *best, median_setup *setup, const uint8_t *footprint) {
     const median_rule *rule = &setup->rule;
     const gimg_stencil *stencil = &setup->stencil;
-    const int count = rule->taps == stencil->taps ? sizeof networks / sizeof *networks : 0;
+    const bool is_full = rule->taps == stencil->taps;
+    const int count = sizeof networks / sizeof *networks;
     for (int i = 0; i < count && !best->algorithm; i++) {
         const network *each = &networks[i];
         const bool is_box = each->window[1] > 0;
-        if (rule->item_size > each->widest_item ||
+        if (rule->item_size > each->widest_item || each->is_round == is_full ||
             !gimg_takes(best->target, median_algorithm(MEDIAN_FIRST_NETWORK + i), true) ||
-            !(is_box ? fits_box : fits_line)(each, best->target, setup))
+            !(is_box ? fits_box : fits_line)(each, best->target, setup) ||
+            (each->is_round && !is_a_ball(stencil, footprint)))
             continue;
         const double outputs =
             is_box ? (double)setup->tiling.tiles * each->tile[0] * each->tile[1] * GIMG_TILE_WIDTH
                    : (double)setup->line.runs * MEDIAN_LINE_RUN;
-        const double comparing = rule->taps * comparison_cost(rule) * (is_box ? BOX_TAP : LINE_TAP);
+        const double comparing = rule->taps * comparison_cost(rule) *
+                                 (each->is_round ? BALL_TAP
+                                  : is_box       ? BOX_TAP
+                                                 : LINE_TAP);
         consider(best, MEDIAN_FIRST_NETWORK + i,
                  fmax(comparing, BYTE_MOVED * fmax(rule->item_size, 2)) * outputs /
                      (double)stencil->pixels);
@@ -114,15 +128,17 @@ static void consider_tiles(choice *best, median_gpu_setup *planned) {
     tiles->counts =
         rule->taps > most_sorted || best->target->forced == median_algorithm(MEDIAN_COUNTED_TILES);
     const double selecting =
-        TILE_OUTPUT + (tiles->counts ? COUNTED_TAP * rule->taps * fmax(comparison_cost(rule) / 2, 1)
+        GIMG_FREE_TILE_OUTPUT + (tiles->counts
+                                     ? COUNTED_TAP * rule->taps * fmax(comparison_cost(rule) / 2, 1)
                                      : sorting_cost(rule));
     const bool is_network = best->algorithm >= median_algorithm(MEDIAN_FIRST_NETWORK);
-    if (best->target->forced ||
-        (best->nanoseconds - selecting) * (double)stencil->pixels > SIZING_TILES * is_network) {
-        const double slots = median_size_tiles(stencil, rule->item_size, best->target, tiles);
+    if (best->target->forced || (best->nanoseconds - selecting) * (double)stencil->pixels >
+                                    GIMG_SIZING_TILES * is_network) {
+        const double slots = gimg_size_free_tiles(stencil, (int)gimg_max(rule->item_size, 4),
+                                                  best->target, &tiles->geometry);
         if (slots < INFINITY)
             consider(best, tiles->counts ? MEDIAN_COUNTED_TILES : MEDIAN_SORTED_TILES,
-                     selecting + SLOT_STAGED * slots);
+                     selecting + GIMG_SLOT_STAGED * slots);
     }
 }
 
@@ -138,6 +154,13 @@ static void consider_sliding(choice *best, median_setup *setup) {
                  nanoseconds);
 }
 
+static void list_offsets(const median_gpu_setup *planned, const uint8_t *footprint, int offsets[]) {
+    const gimg_stencil *stencil = &planned->setup.stencil;
+    for (int tap = 0; tap < stencil->taps; tap++)
+        if (!footprint || footprint[tap])
+            *offsets++ = gimg_slot_offset(stencil, &planned->tiles.geometry, tap);
+}
+
 // Lists the footprint in the form that the chosen algorithm reads.
 static gimg_status list_taps(median_gpu_setup *planned, const uint8_t *footprint, gimg_plan *plan) {
     median_setup *setup = &planned->setup;
@@ -149,12 +172,12 @@ static gimg_status list_taps(median_gpu_setup *planned, const uint8_t *footprint
                 planned->taps[listed++] = gimg_run_from(stencil, tap);
         return GIMG_OK;
     case MEDIAN_SORTED_TILES:
-        median_list_offsets(stencil, footprint, &planned->tiles, planned->tiles.offsets);
+        list_offsets(planned, footprint, planned->tiles.offsets);
         return GIMG_OK;
     case MEDIAN_COUNTED_TILES:
         if (!gimg_new_table(plan, setup->rule.taps * sizeof(int)))
             return GIMG_NO_HOST_MEMORY;
-        median_list_offsets(stencil, footprint, &planned->tiles, plan->table);
+        list_offsets(planned, footprint, plan->table);
         return GIMG_OK;
     case MEDIAN_SLIDING_IN_SCRATCH:
         plan->scratch_bytes =
@@ -162,6 +185,8 @@ static gimg_status list_taps(median_gpu_setup *planned, const uint8_t *footprint
         return median_list_taps(setup, footprint, plan);
     case MEDIAN_SLIDING:
         return median_list_taps(setup, footprint, plan);
+    case MEDIAN_BRACKETS:
+        return median_list_for_brackets(stencil, footprint, &planned->brackets, plan);
     case MEDIAN_BISECTION:
         setup->run_count = gimg_find_runs(stencil, footprint, NULL);
         if (!gimg_new_table(plan, setup->run_count * sizeof(gimg_run)))
@@ -182,7 +207,7 @@ gimg_status median_plan_on_gpu(const median_setup *described, const uint8_t *foo
     const median_rule *rule = &setup->rule;
     *setup = *described;
     choice best = {target, NULL, INFINITY};
-    consider_networks(&best, setup);
+    consider_networks(&best, setup, footprint);
     if (!best.algorithm || target->forced) {
         consider(&best, MEDIAN_BISECTION, BISECTED_TAP * rule->taps);
         if (rule->taps <= MEDIAN_FEW_TAPS)
@@ -190,8 +215,13 @@ gimg_status median_plan_on_gpu(const median_setup *described, const uint8_t *foo
                      UNSTAGED_OUTPUT + UNSTAGED_TAP * rule->taps + 1.4 * sorting_cost(rule));
     }
     consider_tiles(&best, planned);
-    if (best.algorithm < median_algorithm(MEDIAN_FIRST_NETWORK))
+    if (best.algorithm < median_algorithm(MEDIAN_FIRST_NETWORK)) {
         consider_sliding(&best, setup);
+        const double bracketing =
+            median_size_brackets(setup, footprint, target, &planned->brackets);
+        if (bracketing < INFINITY)
+            consider(&best, MEDIAN_BRACKETS, bracketing);
+    }
     plan->algorithm = best.algorithm;
     plan->nanoseconds = best.nanoseconds * (double)setup->stencil.pixels;
     return list_taps(planned, footprint, plan);

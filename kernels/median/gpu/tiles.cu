@@ -1,7 +1,7 @@
-// Any footprint and rank, on any axes. A thread block stages its tile's region as keys, so that a
-// tap is one offset from an output's slot. A thread then sorts a window in registers
-// (median/sorted_tiles), or if that is too large, selects from it by counting
-// (median/counted_tiles).
+// Any footprint and rank, on any axes. A thread block stages a free tile as keys. A thread then
+// sorts a window in registers (median/sorted_tiles), or if that is too large, selects from it by
+// counting (median/counted_tiles).
+#include "common/gpu/free_tiles.cuh"
 #include "median/gpu/counting.cuh"
 #include "median/gpu/sorting.cuh"
 
@@ -9,8 +9,7 @@
 
 namespace {
 
-constexpr int THREADS = MEDIAN_TILE_THREADS;
-constexpr int64_t OUTSIDE = INT64_MIN / 2; // still negative with any other place added
+constexpr int THREADS = GIMG_FREE_TILE_THREADS;
 
 struct Arguments {
     median_rule rule;
@@ -22,82 +21,28 @@ struct Arguments {
     void *out;
 };
 
-// Entry `index` of a table's rows or columns, for this thread block's tile.
-DEVICE_INLINE median_place find_place(const Arguments &args, bool in_region, bool is_column,
-                                      int index) {
-    const gimg_stencil &stencil = args.stencil;
-    const median_tiles &tiles = args.tiles;
-    median_place place = 0;
-    bool is_outside = false;
-    int tile = int(blockIdx.x);
-    int64_t stride = 1 << MEDIAN_SLOT_BITS;
-#pragma unroll 1
-    for (int axis = GIMG_X; axis >= stencil.first_axis; stride *= stencil.size[axis--]) {
-        const int64_t corner =
-            gimg_split32(&tile, &tiles.by_tiles[axis]) * tiles.tile.by_side[axis].divisor;
-        if ((axis >= tiles.column_axis) != is_column)
-            continue;
-        const int within =
-            gimg_split32(&index, &(in_region ? tiles.region : tiles.tile).by_side[axis]);
-        const int64_t at =
-            gimg_fold(corner + within - (in_region ? stencil.before[axis] : 0), stencil.size[axis],
-                      in_region ? stencil.border[axis] : GIMG_BORDER_CONSTANT);
-        is_outside |= at == GIMG_OUTSIDE;
-        place += at * stride + within * tiles.slot_strides[axis];
-    }
-    return is_outside ? OUTSIDE : place;
-}
-
-// The rows of a table in shared memory, and then its columns.
-struct Places {
-    const median_table &table;
-    median_place *entries;
-
-    DEVICE_INLINE median_place *end() const { return entries + table.rows + table.columns; }
-
-    DEVICE_INLINE median_place operator[](int cell) const {
-        const median_place column = entries[table.rows + gimg_split32(&cell, &table.by_columns)];
-        return entries[cell] + column;
-    }
-};
-
 // Keys are staged one to a word, which they fill from its top.
 template <class Word>
 using StagedKeys = WholeKeys<Word, std::make_signed_t<Word>>;
 
-// The key of a window's tap.
-template <class Word>
-DEVICE_INLINE Word key_at(const Word *window, int offset) {
-    return *reinterpret_cast<const Word *>(reinterpret_cast<const char *>(window) + offset);
-}
-
 // Returns whether the region holds a NaN that the policy heeds.
 template <class Item, class Word>
-DEVICE_INLINE bool stage(const Arguments &args, const Places &region, Word *staged) {
+DEVICE_INLINE bool stage(const Arguments &args, const FreeTile<Word> &tile) {
     using Keys = StagedKeys<Word>;
-    constexpr int BATCH = 8; // loads in flight
-    const int slots = region.table.rows * region.table.columns;
+    const gimg_keying &keying = args.rule.keying;
     Word highest = 0;
-    for (int first = int(threadIdx.x); first < slots; first += BATCH * THREADS) {
-        Item items[BATCH];
-#pragma unroll
-        for (int i = 0; i < BATCH; i++) {
-            const int64_t item = region[min(first + i * THREADS, slots - 1)] >> MEDIAN_SLOT_BITS;
-            items[i] =
-                item < 0 ? Item(args.rule.fill_bits) : static_cast<const Item *>(args.in)[item];
-        }
-#pragma unroll
-        for (int i = 0; i < BATCH; i++) {
+    tile.stage(
+        [&](int64_t item) {
+            return item < 0 ? Item(args.rule.fill_bits) : static_cast<const Item *>(args.in)[item];
+        },
+        [&](Item item) {
             const Word key =
-                Keys::flip_negative(args.rule.keying, Word(items[i])
-                                                          << 8 * (sizeof(Word) - sizeof(Item))) +
-                Keys::narrow(args.rule.keying, args.rule.keying.offset);
+                Keys::flip_negative(keying, Word(item) << 8 * (sizeof(Word) - sizeof(Item))) +
+                Keys::narrow(keying, keying.offset);
             highest = max(highest, key);
-            if (first + i * THREADS < slots)
-                staged[first + i * THREADS] = key;
-        }
-    }
-    return __syncthreads_or(highest > Keys::narrow(args.rule.keying, args.rule.highest_counted));
+            return key;
+        });
+    return __syncthreads_or(highest > Keys::narrow(keying, args.rule.highest_counted));
 }
 
 // Sorts the windows of one output for each lane of a word. Taps beyond the footprint's are fillers,
@@ -112,9 +57,9 @@ DEVICE_INLINE void select_by_sorting(const Arguments &args,
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         const int offset = args.tiles.offsets[i];
-        keys[i] = key_at(windows[0], offset);
+        keys[i] = tap_at(windows[0], offset);
         if constexpr (Keys::LANES == 2)
-            keys[i] = __byte_perm(keys[i], key_at(windows[1], offset), 0x7632);
+            keys[i] = __byte_perm(keys[i], tap_at(windows[1], offset), 0x7632);
         keys[i] = WANTS_MIDDLE || i < COUNT / 2 || i < rule.taps ? keys[i] : ~Word(0);
     }
     sort<COUNT>(Comparisons<Keys>{args.one, 0 - args.one}, keys);
@@ -135,22 +80,20 @@ DEVICE_INLINE void select_by_sorting(const Arguments &args,
 
 // A COUNT of 0 stands for counting. `size` is that of an item.
 template <int COUNT, bool WANTS_MIDDLE, class Keys, class Word>
-DEVICE_INLINE void select_outputs(const Arguments &args, const Places &tile, const Word *staged,
-                                  int size, bool has_nan) {
+DEVICE_INLINE void select_outputs(const Arguments &args, const FreeTile<Word> &tile, int size,
+                                  bool has_nan) {
     constexpr int LANES = Keys::LANES, SHIFT = 64 - 8 * sizeof(Word);
     const median_rule &rule = args.rule;
-    const int outputs = tile.table.rows * tile.table.columns;
 #pragma unroll 1
-    for (int first = int(threadIdx.x); first < outputs; first += LANES * THREADS) {
+    for (int first = int(threadIdx.x); first < tile.outputs.cells(); first += LANES * THREADS) {
         int64_t items[LANES];
         const Word *windows[LANES];
         Word selected[LANES];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
-            const median_place place =
-                tile[first + lane * THREADS < outputs ? first + lane * THREADS : first];
-            items[lane] = place >> MEDIAN_SLOT_BITS;
-            windows[lane] = staged + (place & ((1 << MEDIAN_SLOT_BITS) - 1));
+            const gimg_place place = tile.output(first, lane);
+            items[lane] = item_of(place);
+            windows[lane] = tile.window_of(place);
         }
         if constexpr (COUNT > 0) {
             select_by_sorting<COUNT, WANTS_MIDDLE, Keys>(args, windows, has_nan, selected);
@@ -158,7 +101,7 @@ DEVICE_INLINE void select_outputs(const Arguments &args, const Places &tile, con
             const auto visit = [&](auto use) {
 #pragma unroll 8
                 for (int tap = 0; tap < rule.taps; tap++)
-                    use(key_at(windows[0], args.offsets[tap]));
+                    use(tap_at(windows[0], args.offsets[tap]));
             };
             selected[0] =
                 items[0] < 0 ? 0
@@ -184,30 +127,21 @@ __global__ void __launch_bounds__(THREADS) select_in_tiles(ARGUMENTS Arguments a
     using Word = typename Keys::Word;
     constexpr int LANES = Keys::LANES, MOST_PRUNED = 13;
     const median_rule &rule = args.rule;
-    const Places tile = {args.tiles.tile, shared_memory<median_place>()},
-                 region = {args.tiles.region, tile.end()};
-    Word *const staged = reinterpret_cast<Word *>(region.end());
-    for (median_place *entry = tile.entries + threadIdx.x; entry < region.end(); entry += THREADS) {
-        const bool in_region = entry >= region.entries;
-        const int index = int(entry - (in_region ? region.entries : tile.entries)),
-                  rows = in_region ? region.table.rows : tile.table.rows;
-        *entry = find_place(args, in_region, index >= rows, index < rows ? index : index - rows);
-    }
-    __syncthreads();
+    const FreeTile<Word> tile(args.stencil, args.tiles.geometry);
     const int size = LANES == 2                   ? (rule.item_size == 1 ? 1 : 2)
                      : COUNT || sizeof(Word) == 8 ? int(sizeof(Word))
                                                   : min(rule.item_size, 4);
-    const bool has_nan = size == 1   ? stage<uint8_t>(args, region, staged)
-                         : size == 2 ? stage<uint16_t>(args, region, staged)
-                                     : stage<Word>(args, region, staged);
+    const bool has_nan = size == 1   ? stage<uint8_t>(args, tile)
+                         : size == 2 ? stage<uint16_t>(args, tile)
+                                     : stage<Word>(args, tile);
 
     // For more keys, too few comparisons would be saved to pay for a second copy of the code.
     if constexpr (COUNT % 2 == 1 && COUNT <= MOST_PRUNED) {
         if (!has_nan && rule.taps == COUNT && rule.position == COUNT / 2 &&
             rule.replace == GIMG_REPLACE_ALL)
-            return select_outputs<COUNT, true, Keys>(args, tile, staged, size, false);
+            return select_outputs<COUNT, true, Keys>(args, tile, size, false);
     }
-    select_outputs<COUNT, false, Keys>(args, tile, staged, size, has_nan);
+    select_outputs<COUNT, false, Keys>(args, tile, size, has_nan);
 }
 
 // The kernel for the first of the counts that holds the taps.
@@ -229,7 +163,7 @@ gimg_status median_in_tiles(const void *any_setup, const gimg_buffers *buffers) 
     const Arguments args = {
         rule,           planned.setup.stencil, tiles, 1, static_cast<const int *>(buffers->table),
         buffers->in[0], buffers->out[0]};
-    const Grid grid = {tiles.tiles, THREADS, median_tile_bytes(&tiles)};
+    const Grid grid = {tiles.geometry.tiles, THREADS, gimg_free_tile_bytes(&tiles.geometry)};
     if (tiles.counts)
         return launch(rule.item_size <= 4 ? select_in_tiles<0, Keys32> : select_in_tiles<0, Keys64>,
                       grid, buffers->stream, args);

@@ -21,10 +21,11 @@ class Kernel(NamedTuple):
     threads: Point  # of a box's thread block, along z and y; 16 more lie along x
     widest_item: int  # in bytes
     loops: int = 0  # see Network
+    is_round: bool = False  # whether the footprint is the disc or the ball within the box
 
     @property
     def name(self) -> str:
-        return f"{self.kind}_{'x'.join(map(str, self.window))}"
+        return f"{'ball' if self.is_round else self.kind}_{'x'.join(map(str, self.window))}"
 
 
 # The fastest number of loops for each side of a square, as measured. A loop costs a few more
@@ -32,12 +33,16 @@ class Kernel(NamedTuple):
 # the instruction cache.
 LOOPS = {8: 2, 9: 2, 10: 2, 11: 1, 12: 1, 13: 1, 14: 2, 15: 2}
 
+
+def square(side: int) -> Kernel:
+    widest_item = 8 if side < 10 else 4
+    return Kernel("box", (1, side, side), (1, 4, 4), (1, 8), widest_item, LOOPS.get(side, 0))
+
+
 # Beyond these sizes, and for 64-bit keys sooner, a network no longer fits in registers.
 KERNELS = [
-    *(
-        Kernel("box", (1, side, side), (1, 4, 4), (1, 8), 8 if side < 10 else 4, LOOPS.get(side, 0))
-        for side in range(2, 16)
-    ),
+    *(square(side) for side in range(2, 16)),
+    *(square(side)._replace(is_round=True) for side in range(3, 16, 2)),
     *(
         Kernel("box", (1, *sides), (1, 4, 4), (1, 8), 8 if max(sides) < 9 else 4)
         for sides in itertools.permutations((3, 5, 7, 9), 2)
@@ -45,6 +50,8 @@ KERNELS = [
     Kernel("box", (3, 5, 5), (2, 2, 4), (2, 4), 4, loops=1),
     Kernel("box", (3, 3, 3), (2, 2, 4), (2, 4), 8),
     Kernel("box", (5, 5, 5), (2, 2, 4), (2, 4), 4, loops=2),
+    Kernel("box", (3, 3, 3), (2, 2, 4), (2, 4), 8, is_round=True),
+    Kernel("box", (5, 5, 5), (2, 2, 4), (2, 4), 4, loops=1, is_round=True),
     *(Kernel("line", (2 * patch - 1,), (patch,), (), 8) for patch in (2, 4, 8, 16, 32)),
     Kernel("line", (127,), (32,), (), 4),
 ]
@@ -54,9 +61,9 @@ def load_call(network: Network, pixel: Point) -> str:
     coordinates = []
     for axis, at in enumerate(pixel):
         last = len(network.root.outputs[axis]) + network.window[axis] - 2
-        mirrored = network.is_mirrored(axis, at)
+        mirrored = network.is_mirrored(axis, pixel)
         coordinates.append(f"mirror{axis} ? {last - at} : {at}" if mirrored else str(at))
-    in_known_column = not network.is_mirrored(len(pixel) - 1, pixel[-1])
+    in_known_column = not network.is_mirrored(len(pixel) - 1, pixel)
     return f"{'load' if in_known_column else 'load_alone'}({', '.join(coordinates)})"
 
 
@@ -95,9 +102,10 @@ def statements(network: Network) -> Iterator[str]:
 
 def kernel_source(kernel: Kernel) -> str:
     body = "\n        ".join(
-        statements(smallest_network(kernel.window, kernel.patch, kernel.loops))
+        statements(smallest_network(kernel.window, kernel.patch, kernel.loops, kernel.is_round))
     )
     sizes = ", ".join(map(str, (*kernel.window, *kernel.patch[:2], *kernel.threads)))
+    sizes += ", true" * kernel.is_round
     keys = ["PairedKeys"] * (kernel.kind == "box") + ["Keys32", "Keys64"][: kernel.widest_item // 4]
     return f"""#include "median/gpu/{kernel.kind}_network.cuh"
 
@@ -119,12 +127,13 @@ GIMG_EXTERN gimg_status median_{kernel.name}(
 
 
 def table_row(kernel: Kernel) -> str:
-    """The name, widest item, window, and then a box's tile or a line's patch."""
+    """The name, widest item, roundness, window, and then a box's tile or a line's patch."""
     outputs = [
         side * threads for side, threads in zip(kernel.patch, kernel.threads or [1], strict=False)
     ]
     window, sides = (", ".join(map(str, sizes)) for sizes in (kernel.window, outputs))
-    return f"NETWORK({kernel.name}, {kernel.widest_item}, {{{window}}}, {{{sides}}})\n"
+    facts = f"{kernel.name}, {kernel.widest_item}, {kernel.is_round:d}"
+    return f"NETWORK({facts}, {{{window}}}, {{{sides}}})\n"
 
 
 def main(folder: Path) -> None:

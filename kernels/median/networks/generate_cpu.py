@@ -4,7 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from networks import Graph, Point, smallest_network
+from merging import Graph
+from networks import Point, smallest_network
 
 # Windows and their patches. Any other window gets a program at run time. A patch along the last
 # axis saves comparisons, but its keys must be dealt into planes, and it cannot serve colour images.

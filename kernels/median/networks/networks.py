@@ -1,6 +1,6 @@
 """Selection networks that find the medians of several overlapping windows at once.
 
-A *patch* is a small box of outputs, where output p reads the pixels from p to p + window - 1. Its
+A *patch* is a small box of outputs, where output p reads pixels from p to p + window - 1. Its
 *core* is the pixels that all its windows share, and is sorted once. The patch is then halved again
 and again, down to single outputs, and each half merges in the pixels that its core gains. Values
 that can no longer be the median are dropped along the way.
@@ -10,128 +10,16 @@ that can no longer be the median are dropped along the way.
 from __future__ import annotations
 
 import itertools
-import math
+import operator
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from merging import Graph, merge
+
 Point = tuple[int, ...]
 Pins = tuple[int | None, ...]
-
-
-class Graph:
-    """Operations on keys, each distinct one stored once. A node is an index into `nodes`."""
-
-    def __init__(self) -> None:
-        self.nodes: list[tuple[str, tuple[int, ...]]] = []
-        self.index: dict[tuple[str, tuple[int, ...]], int] = {}
-
-    def node(self, kind: str, *operands: int) -> int:
-        key = (kind, tuple(sorted(operands)) if kind in ("min", "max") else operands)
-        if key not in self.index:
-            self.index[key] = len(self.nodes)
-            self.nodes.append(key)
-        return self.index[key]
-
-    def reduce(self, kind: str, values: Sequence[int]) -> int:
-        """The min or max of any number of values, three to an instruction."""
-        while len(values) > 1:
-            values = [*values[3:], self.node(kind, *values[:3])]
-        return values[0]
-
-    def reached_from(self, outputs: Sequence[int]) -> list[int]:
-        live = set(outputs)
-        for node in reversed(range(len(self.nodes))):
-            kind, operands = self.nodes[node]
-            if node in live and kind != "load":
-                live.update(operands)
-        return sorted(live)
-
-
-def _splits(m: int, n: int, position: int) -> range:
-    """How many of the lowest position + 1 values can come from the first of two lists."""
-    return range(max(0, position + 1 - n), min(m, position + 1) + 1)
-
-
-def _sources(m: int, n: int, position: int) -> tuple[int | None, int | None]:
-    """Which positions of the merged evens and odds meet at a position of an odd-even merge."""
-    even, odd = (position + 1) // 2, (position - 1) // 2
-    return (
-        even if even < (m + 1) // 2 + (n + 1) // 2 else None,
-        odd if 0 <= odd < m // 2 + n // 2 else None,
-    )
-
-
-def _halves(m: int, n: int, wanted: frozenset[int]) -> tuple[frozenset[int], frozenset[int]]:
-    evens, odds = zip(*(_sources(m, n, position) for position in wanted), strict=True)
-    return frozenset(evens) - {None}, frozenset(odds) - {None}
-
-
-@cache
-def _best_merge(m: int, n: int, wanted: frozenset[int]) -> tuple[int, str]:
-    """The instruction count and name of the cheapest way to find some positions of a merge."""
-    if not (m and n and wanted):
-        return 0, "direct"
-    direct = sum(
-        len(splits) // 2 + sum(0 < i <= position for i in splits)
-        for position in wanted
-        for splits in [_splits(m, n, position)]
-    )
-    options = [(direct, "direct")]
-    if m + n > 2:
-        mirrored = frozenset(m + n - 1 - position for position in wanted)
-        for name, positions in (("rising", wanted), ("falling", mirrored)):
-            evens, odds = _halves(m, n, positions)
-            cost = sum(None not in _sources(m, n, position) for position in positions)
-            cost += _best_merge((m + 1) // 2, (n + 1) // 2, evens)[0]
-            options.append((cost + _best_merge(m // 2, n // 2, odds)[0], name))
-    return min(options, key=lambda option: option[0])
-
-
-def merge(
-    graph: Graph, a: Sequence[int], b: Sequence[int], wanted: frozenset[int], low: str = "min"
-) -> dict[int, int]:
-    """The wanted positions of the merge of two sorted lists. They descend if `low` is "max"."""
-    m, n = len(a), len(b)
-    high = "max" if low == "min" else "min"
-    if not (m and n and wanted):
-        return {position: (a or b)[position] for position in wanted}
-    way = _best_merge(m, n, wanted)[1]
-    if way == "falling":
-        last = m + n - 1
-        mirrored = frozenset(last - position for position in wanted)
-        merged = _merge_odd_even(graph, a[::-1], b[::-1], mirrored, high)
-        return {position: merged[last - position] for position in wanted}
-    if way == "rising":
-        return _merge_odd_even(graph, a, b, wanted, low)
-    # Position p is found directly. Each way to take p + 1 values from the fronts of the lists has
-    # a highest value, and the lowest of those is the one at p.
-    return {
-        position: graph.reduce(
-            low,
-            [
-                graph.reduce(high, [*a[:i][-1:], *b[: position + 1 - i][-1:]])
-                for i in _splits(m, n, position)
-            ],
-        )
-        for position in sorted(wanted)
-    }
-
-
-def _merge_odd_even(
-    graph: Graph, a: Sequence[int], b: Sequence[int], wanted: frozenset[int], low: str
-) -> dict[int, int]:
-    """Batcher's odd-even merge, of only the wanted positions."""
-    high = "max" if low == "min" else "min"
-    wanted_evens, wanted_odds = _halves(len(a), len(b), wanted)
-    evens = merge(graph, a[::2], b[::2], wanted_evens, low)
-    odds = merge(graph, a[1::2], b[1::2], wanted_odds, low)
-    merged = {}
-    for position in sorted(wanted):
-        sources = zip((evens, odds), _sources(len(a), len(b), position), strict=True)
-        meeting = [half[source] for half, source in sources if source is not None]
-        merged[position] = graph.reduce(low if position % 2 else high, meeting)
-    return merged
 
 
 @dataclass(frozen=True)
@@ -161,7 +49,7 @@ class Style:
     in_threes: bool  # three values sort cheaply, but halves are shared by more windows
 
 
-class Network:
+class Network(ABC):
     """The graph that takes a patch's pixels to the median of each of its windows.
 
     The second half of a patch is the mirror image of the first. So the first `loops` halvings keep
@@ -173,16 +61,24 @@ class Network:
         self.window = window
         self.root = Patch(tuple(range(side) for side in patch))
         self.style = style
-        self.taps = math.prod(window)
+        self.footprint = tuple(filter(self.has_tap, itertools.product(*map(range, window))))
+        self.taps = len(self.footprint)
         self.graph = Graph()
         self.medians: dict[Point, int] = {}
         self.looped_axes: list[int] = []
         self._pieces: dict[tuple[Patch, Pins], SortedList] = {}
         self._descend(self.root, loops)
 
-    def is_mirrored(self, axis: int, coordinate: int) -> bool:
-        """Whether a loop mirrors this coordinate. The core serves both halves as it is."""
-        return axis in self.looped_axes and coordinate not in self._core(self.root, axis)
+    @abstractmethod
+    def has_tap(self, tap: Point) -> bool:
+        """Whether the footprint has this position of the window."""
+
+    @abstractmethod
+    def is_mirrored(self, axis: int, pixel: Point) -> bool:
+        """Whether a loop mirrors that coordinate. A core serves both halves as it is."""
+
+    @abstractmethod
+    def _build_piece(self, patch: Patch, pins: Pins) -> SortedList: ...
 
     def by_loop(self) -> list[list[int]]:
         """The nodes to compute, in order: before all loops, within the first, and so on."""
@@ -192,7 +88,7 @@ class Network:
             kind, operands = self.graph.nodes[node]
             if kind == "load":
                 loops = enumerate(self.looped_axes, 1)
-                needs = [depth for depth, axis in loops if self.is_mirrored(axis, operands[axis])]
+                needs = [depth for depth, axis in loops if self.is_mirrored(axis, operands)]
             else:
                 needs = [depths[operand] for operand in operands]
             depths[node] = max(needs, default=0)
@@ -223,37 +119,14 @@ class Network:
             outputs = (*patch.outputs[:axis], half, *patch.outputs[axis + 1 :])
             self._descend(Patch(outputs, patch, axis), max(loops - 1, 0))
 
-    def _core(self, patch: Patch, axis: int) -> range:
-        return range(patch.outputs[axis][-1], patch.outputs[axis][0] + self.window[axis])
-
     def _piece(self, patch: Patch, pins: Pins) -> SortedList:
         """The sorted pixels of a patch's core, or of a slice: a pin fixes one axis's coordinate."""
         if (patch, pins) not in self._pieces:
             self._pieces[patch, pins] = self._build_piece(patch, pins)
         return self._pieces[patch, pins]
 
-    def _build_piece(self, patch: Patch, pins: Pins) -> SortedList:
-        parent, axis = patch.parent, patch.axis
-        if parent is None or not all(self._core(parent, each) for each in range(len(pins))):
-            return self._sort(
-                [self._core(patch, each) if pin is None else [pin] for each, pin in enumerate(pins)]
-            )
-        inherited = self._piece(parent, pins)
-        if pins[axis] is not None:
-            return inherited
-        gained = [
-            self._piece(parent, (*pins[:axis], at, *pins[axis + 1 :]))
-            for at in self._core(patch, axis)
-            if at not in self._core(parent, axis)
-        ]
-        return self._merge([inherited, self._merge(gained)])
-
-    def _sort(self, box: list[Sequence[int]]) -> SortedList:
-        long_axes = [axis for axis, side in enumerate(box) if len(side) > 1]
-        if not long_axes:
-            return SortedList((self.graph.node("load", *next(itertools.product(*box))),), 0, 1)
-        axis = long_axes[-1 if self.style.columns_first else 0]
-        return self._merge([self._sort([*box[:axis], [at], *box[axis + 1 :]]) for at in box[axis]])
+    def _load(self, pixel: Point) -> SortedList:
+        return SortedList((self.graph.node("load", *pixel),), 0, 1)
 
     def _merge(self, lists: Sequence[SortedList]) -> SortedList:
         if len(lists) == 1:
@@ -275,8 +148,81 @@ class Network:
         return SortedList(tuple(merged[position] for position in wanted), dropped + first, count)
 
 
-def smallest_network(window: Point, patch: Point, loops: int) -> Network:
+class BoxNetwork(Network):
+    """For a full window. A core is then a box, and gains slices that its neighbours gain too."""
+
+    def has_tap(self, tap: Point) -> bool:
+        return True
+
+    def is_mirrored(self, axis: int, pixel: Point) -> bool:
+        return axis in self.looped_axes and pixel[axis] not in self._core(self.root, axis)
+
+    def _core(self, patch: Patch, axis: int) -> range:
+        return range(patch.outputs[axis][-1], patch.outputs[axis][0] + self.window[axis])
+
+    def _build_piece(self, patch: Patch, pins: Pins) -> SortedList:
+        parent, axis = patch.parent, patch.axis
+        if parent is None or not all(self._core(parent, each) for each in range(len(pins))):
+            return self._sort(
+                [self._core(patch, each) if pin is None else [pin] for each, pin in enumerate(pins)]
+            )
+        inherited = self._piece(parent, pins)
+        if pins[axis] is not None:
+            return inherited
+        gained = [
+            self._piece(parent, (*pins[:axis], at, *pins[axis + 1 :]))
+            for at in self._core(patch, axis)
+            if at not in self._core(parent, axis)
+        ]
+        return self._merge([inherited, self._merge(gained)])
+
+    def _sort(self, box: list[Sequence[int]]) -> SortedList:
+        long_axes = [axis for axis, side in enumerate(box) if len(side) > 1]
+        if not long_axes:
+            return self._load(next(itertools.product(*box)))
+        axis = long_axes[-1 if self.style.columns_first else 0]
+        return self._merge([self._sort([*box[:axis], [at], *box[axis + 1 :]]) for at in box[axis]])
+
+
+@cache
+def _shared_pixels(footprint: tuple[Point, ...], outputs: tuple[range, ...]) -> set[Point]:
+    windows = (
+        {tuple(map(operator.add, output, tap)) for tap in footprint}
+        for output in itertools.product(*outputs)
+    )
+    return set.intersection(*windows)
+
+
+class BallNetwork(Network):
+    """For the disc or the ball that fits in the window. A core then gains an arc or a cap."""
+
+    def has_tap(self, tap: Point) -> bool:
+        distances = (at - side // 2 for at, side in zip(tap, self.window, strict=True))
+        return sum(distance**2 for distance in distances) <= (self.window[-1] // 2) ** 2
+
+    def is_mirrored(self, axis: int, pixel: Point) -> bool:
+        return axis in self.looped_axes and pixel not in self._core(self._looped_patch(axis))
+
+    def _looped_patch(self, axis: int) -> Patch:
+        """The patch whose halves the loop on that axis runs through."""
+        halved = self.looped_axes[: self.looped_axes.index(axis)]
+        sides = [len(outputs) >> (each in halved) for each, outputs in enumerate(self.root.outputs)]
+        return Patch(tuple(map(range, sides)))
+
+    def _core(self, patch: Patch) -> set[Point]:
+        return _shared_pixels(self.footprint, patch.outputs)
+
+    def _build_piece(self, patch: Patch, pins: Pins) -> SortedList:
+        inherited = self._core(patch.parent) if patch.parent else set()
+        step = -1 if self.style.columns_first else 1
+        gained = sorted(self._core(patch) - inherited, key=lambda pixel: pixel[::step])
+        lists = [self._piece(patch.parent, pins)] if patch.parent and inherited else []
+        return self._merge([*lists, self._merge([*map(self._load, gained)])])
+
+
+def smallest_network(window: Point, patch: Point, loops: int, is_round: bool = False) -> Network:
     long_axes = [axis for axis, side in enumerate(patch) if side > 1]
     styles = itertools.product(itertools.permutations(long_axes), (True, False), (True, False))
-    networks = (Network(window, patch, loops, Style(*style)) for style in styles)
+    kind = BallNetwork if is_round else BoxNetwork
+    networks = (kind(window, patch, loops, Style(*style)) for style in styles)
     return min(networks, key=Network.instructions)

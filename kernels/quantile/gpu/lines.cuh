@@ -1,10 +1,8 @@
 // What the kernels for quantiles share: reading a line's keys, and finding a rank among counts.
 #pragma once
 
-#include "common/gpu/launch.cuh"
+#include "common/gpu/low_keys.cuh"
 #include "quantile/gpu/gpu.h"
-
-#include <type_traits>
 
 struct Lines {
     quantile_setup setup;
@@ -16,28 +14,6 @@ struct Lines {
 inline Lines lines_of(const void *setup, const gimg_buffers *buffers) {
     return {*static_cast<const quantile_setup *>(setup), buffers->in[0], buffers->out[0],
             static_cast<const double *>(buffers->table)};
-}
-
-// Calls `work` with a value of the unsigned type that holds an item.
-template <class Work>
-gimg_status with_item(const Lines &lines, Work work) {
-    const int size = lines.setup.keying.item_size;
-    return size == 1   ? work(uint8_t())
-           : size == 2 ? work(uint16_t())
-           : size == 4 ? work(uint32_t())
-                       : work(uint64_t());
-}
-
-template <class Item>
-using KeyOf = std::conditional_t<sizeof(Item) == 8, uint64_t, uint32_t>;
-
-template <class Item>
-DEVICE_INLINE KeyOf<Item> key_of(const gimg_keying &keying, Item item) {
-    constexpr int BITS = 8 * sizeof(Item);
-    if constexpr (BITS > 8) // no byte is a float
-        item ^=
-            Item(std::make_signed_t<Item>(item) >> (BITS - 1)) & Item(keying.flip >> (64 - BITS));
-    return Item(item + Item(keying.offset >> (64 - BITS)));
 }
 
 template <class Item>

@@ -10,13 +10,6 @@ namespace {
 
 constexpr int BINS = 1 << QUANTILE_STAGED_BITS;
 
-DEVICE_INLINE int bits_in(uint32_t number) {
-    return 32 - __clz(int(number));
-}
-DEVICE_INLINE int bits_in(uint64_t number) {
-    return number >> 32 ? 32 + bits_in(uint32_t(number >> 32)) : bits_in(uint32_t(number));
-}
-
 // The keys from `lowest` to `lowest + span`, and a rank among them.
 template <class Key>
 struct Range {
@@ -168,7 +161,7 @@ gimg_status quantile_staged_on_gpu(const void *setup, const gimg_buffers *buffer
     const int together = lines.setup.lines_together;
     const Grid grid = {gimg_ceil_div(lines.setup.lines, together), QUANTILE_THREADS,
                        size_t(quantile_staged_bytes(&lines.setup, together))};
-    return with_item(lines, [&](auto item) {
+    return with_item(lines.setup.keying, [&](auto item) {
         using Item = decltype(item);
         return launch(together > 1 ? select_staged<Item, WARP>
                                    : select_staged<Item, QUANTILE_THREADS>,
