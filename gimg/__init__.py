@@ -1,4 +1,4 @@
-"""Exact median filtering, min-plus convolution, padding and affine resampling, on GPU and CPU."""
+"""A faster scipy.ndimage, with quantiles, padding and tomography, for NVIDIA GPUs and the CPU."""
 
 try:
     import gimg._core as _core
