@@ -10,6 +10,7 @@
 
 #include "common/divider.h"
 #include "common/items.h"
+#include "common/unfused.h"
 #include "jobs/distance.h"
 
 // What the values are. All but real squares, which are doubles, are uint32_t.
@@ -105,11 +106,7 @@ GIMG_INLINE uint32_t distance_whole_cost(distance_kind kind, int steps) {
 
 GIMG_INLINE double distance_real_cost(double steps, double spacing) {
     const double length = steps * spacing;
-#ifdef __CUDA_ARCH__
-    return __dmul_rn(length, length); // fused with the sum, it would break ties unlike the CPU
-#else
-    return length * length;
-#endif
+    return gimg_product(length, length);
 }
 
 GIMG_INLINE uint32_t distance_whole_join(distance_kind kind, uint32_t value, uint32_t cost) {

@@ -7,6 +7,7 @@
 
 #include "common/divider.h"
 #include "common/items.h"
+#include "common/unfused.h"
 #include "jobs/margins.h"
 
 // STRIP_REPEAT copies the step's input, which has an item for each line.
@@ -37,11 +38,7 @@ GIMG_INLINE double strip_round(double value, gimg_dtype dtype) {
 }
 
 GIMG_INLINE double strip_multiply(double a, double b, gimg_dtype dtype) {
-#ifdef __CUDA_ARCH__
-    return strip_round(__dmul_rn(a, b), dtype); // which is never fused with a sum
-#else
-    return strip_round(a * b, dtype);
-#endif
+    return strip_round(gimg_product(a, b), dtype);
 }
 
 // NumPy divides a complex number by multiplying it with the reciprocal.

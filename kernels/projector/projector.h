@@ -70,7 +70,7 @@ typedef struct {
 
 // This and projector_turn round as tomo.rotate does, so that a tie picks the same pixel in both.
 GIMG_INLINE double projector_coordinate(projector_map map, double i, double j) {
-    return sampling_add_product(sampling_add_product(map.origin, i, map.down), j, map.across);
+    return gimg_add_product(gimg_add_product(map.origin, i, map.down), j, map.across);
 }
 
 // The rotation that takes (row, from) to (row, to).

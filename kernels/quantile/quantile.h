@@ -6,8 +6,8 @@
 
 #include "common/divider.h"
 #include "common/keys.h"
+#include "common/unfused.h"
 #include "jobs/quantile.h"
-#include "sampling/coordinates.h"
 
 // Some axes of the input, from the innermost. Neighbours that can be are merged.
 typedef struct {
@@ -57,7 +57,7 @@ GIMG_INLINE quantile_place quantile_locate(const quantile_setup *setup, double q
     quantile_place place = {setup->length - 1, setup->length - 1, 0};
     if (numbers == 0 || (numbers < setup->length && !setup->omits_nan))
         return place;
-    const double position = sampling_add_product(0, (double)(numbers - 1), quantile);
+    const double position = gimg_product((double)(numbers - 1), quantile);
     place.lower = (int64_t)position;
     place.share = position - (double)place.lower;
     place.upper = place.lower + (place.share > 0);
@@ -74,10 +74,10 @@ GIMG_INLINE quantile_place quantile_locate(const quantile_setup *setup, double q
 
 // Rounds as NumPy does. Where its formulas overflow or meet an infinity, a weighted sum is right.
 GIMG_INLINE double quantile_between(double low, double high, double share, bool is_mean) {
-    const double from_nearer = sampling_add_product(share < 0.5 ? low : high, high - low,
-                                                    share < 0.5 ? share : share - 1),
+    const double from_nearer = gimg_add_product(share < 0.5 ? low : high, high - low,
+                                                share < 0.5 ? share : share - 1),
                  usual = is_mean ? (low + high) / 2 : from_nearer,
-                 weighted = sampling_add_product(low * (1 - share), high, share);
+                 weighted = gimg_add_product(low * (1 - share), high, share);
     return low == high ? low : fabs(usual) < INFINITY ? usual : weighted;
 }
 

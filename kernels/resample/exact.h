@@ -28,8 +28,7 @@ GIMG_RARELY gimg_scale resample_map_along(const resample_work *work, int axis, i
     gimg_scale along = {0, 0, 0};
     if (resample_is_scaled(setup)) {
         const gimg_scale scale = resample_scale(work, axis);
-        along.after =
-            sampling_add_product(scale.after, position[axis] + scale.before, scale.factor);
+        along.after = gimg_add_product(scale.after, position[axis] + scale.before, scale.factor);
         return along;
     }
     // Sums in SciPy's order, with the offset first. The last column's entry stays in `factor`. What
@@ -40,7 +39,7 @@ GIMG_RARELY gimg_scale resample_map_along(const resample_work *work, int axis, i
             resample_matrix_entry(work, row, axis, column < 0 ? setup->out_shape.ndim : column);
         if (column < last)
             along.after =
-                sampling_add_product(along.after, column < 0 ? 1 : position[column], along.factor);
+                gimg_add_product(along.after, column < 0 ? 1 : position[column], along.factor);
     }
     return along;
 }

@@ -29,7 +29,7 @@ static double corner(const resample_work *work, int64_t matrix, int axis, bool g
         const double index = setup->out_start[column] + (double)far;
         if (resample_is_scaled(setup) && column == axis)
             return sampling_coordinate(setup->scales[axis], index);
-        at = sampling_add_product(at, index, entry);
+        at = gimg_add_product(at, index, entry);
     }
     return at;
 }

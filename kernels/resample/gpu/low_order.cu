@@ -72,8 +72,8 @@ DEVICE_INLINE void map_two_axes(const resample_setup &setup, const gimg_scale *m
                  y = index + setup.out_start[last - 1];
 #pragma unroll
     for (int track = 0; track < TRACKS; track++)
-        at[track] = sampling_add_product(
-            sampling_add_product(maps[track].after, y, maps[track].factor), x, maps[track].before);
+        at[track] = gimg_add_product(gimg_add_product(maps[track].after, y, maps[track].factor), x,
+                                     maps[track].before);
 }
 
 DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, int64_t matrix) {
