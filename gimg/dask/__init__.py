@@ -1,4 +1,4 @@
-"""gimg's filters and resampling, lazily, on Dask arrays of NumPy or CuPy chunks."""
+"""gimg's filters, resampling and quantiles, lazily, on Dask arrays of NumPy or CuPy chunks."""
 
 try:
     import dask.array  # noqa: F401
@@ -14,6 +14,7 @@ from gimg import ndimage
 from gimg.dask._callbacks import describe_vectorized, describe_window
 from gimg.dask._filters import lazily
 from gimg.dask._interpolation import affine_transform, rotate, shift, zoom
+from gimg.dask._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 
 inf_convolution = lazily(gimg.inf_convolution)
 rolling_ball = lazily(gimg.rolling_ball)
@@ -82,13 +83,19 @@ __all__ = [
     "laplace",
     "maximum_filter",
     "maximum_filter1d",
+    "median",
     "median_filter",
     "minimum_filter",
     "minimum_filter1d",
     "morphological_gradient",
     "morphological_laplace",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
     "percentile_filter",
     "prewitt",
+    "quantile",
     "rank_filter",
     "rolling_ball",
     "rotate",

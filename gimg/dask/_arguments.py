@@ -69,6 +69,14 @@ def check_output(output: Any) -> Any:
     return output
 
 
+def check_out(out: Any) -> None:
+    if out is not None:
+        raise TypeError(
+            f"out must be None, not {type(out).__name__}: "
+            "to fill an array, call the result's store() or to_zarr()"
+        )
+
+
 def empty_chunk(array: da.Array, ndim: int, dtype: Any) -> Any:
     """Of the kind that gimg returns for the array's chunks."""
     return meta_from_array(array._meta if _is_on_device(array._meta) else np.ndarray, ndim, dtype)

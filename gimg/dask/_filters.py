@@ -10,7 +10,7 @@ import dask.array as da
 from gimg import _core
 from gimg._outline import Description, blank, describe
 from gimg._warnings import warn_caller
-from gimg.dask._arguments import check_output, on_host, open_lazy
+from gimg.dask._arguments import check_out, check_output, on_host, open_lazy
 from gimg.dask._chunk_call import ChunkCall
 from gimg.dask._docstrings import lazy_docstring
 from gimg.dask._halos import Halo, fit_to_halo, map_with_halo, rechunked
@@ -46,11 +46,7 @@ def lazily(
 
 def _prepare(given: dict[str, Any]) -> dict[str, Any]:
     check_output(given.get("output"))
-    if (out := given.get("out")) is not None:
-        raise TypeError(
-            f"out must be None, not {type(out).__name__}: "
-            "to fill an array, call the result's store() or to_zarr()"
-        )
+    check_out(given.get("out"))
     if given.get("footprint") is not None and given.pop("size", None) is not None:
         warn_caller("ignoring size because footprint is set")  # once, and not in each task
     # The extras are for the user's own function, as they are.

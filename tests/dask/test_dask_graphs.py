@@ -17,6 +17,7 @@ from support import EMULATED, assert_same, noise, to_device
 
 ROTATION = np.array([[0.8, 0.6, -2.0], [-0.6, 0.8, 5.0]])
 CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
+QUANTILES = ["median", "nanmedian", "percentile", "nanpercentile", "quantile", "nanquantile"]
 ARGUMENTS = {
     "median_filter": {"footprint": CROSS, "mode": "wrap"},
     "rank_filter": {"rank": 2, "size": (2, 5)},
@@ -34,7 +35,9 @@ each_function = pytest.mark.parametrize("name", ARGUMENTS)
 
 
 def eager(name):
-    return getattr(gimg if name in ("inf_convolution", "rolling_ball") else gimg.ndimage, name)
+    return getattr(
+        gimg if name in (*QUANTILES, "inf_convolution", "rolling_ball") else gimg.ndimage, name
+    )
 
 
 def build(name, array, **changes):
