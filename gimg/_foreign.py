@@ -18,8 +18,9 @@ def _refuse_mask(array: Any, name: str) -> None:
     if isinstance(mask, np.ndarray | np.generic | bool) and np.any(mask):
         raise ValueError(
             f"{name} has masked values, and gimg cannot heed a mask. Pass a masked array's "
-            ".filled(np.nan), as floats, to the rank, minimum and maximum filters, which leave NaN "
-            "out. For a measurement, set those pixels' labels to 0"
+            ".filled(np.nan), as floats, to nanmedian and its family or to the rank, minimum and "
+            "maximum filters, which leave NaN out. For a measurement, set those pixels' labels "
+            "to 0"
         )
 
 
