@@ -68,6 +68,8 @@ def rolling_ball(image: Any, radius: float = 100, *, axes: Any = None) -> Any:
         raise TypeError(f"image must be real, not of {dtype}")
     precision = np.float32 if dtype in (np.float16, np.float32) else np.float64
     ball = _ball(_read_radius(radius), shape, _core._read_axes(axes, len(shape)), precision)
+    if dtype.kind != "f":  # 7.4 - 2.4 is 5, however the square root was rounded
+        ball = ball.round(9)
     if dtype.kind == "b":  # any depth but the top's makes a sum true
         return _core.inf_convolution(image, np.ceil(ball))
     if dtype == precision:
@@ -90,4 +92,6 @@ def _truncate_toward_zero(image: Any, ball: np.ndarray, dtype: np.dtype[Any]) ->
     if type(image) is np.ndarray and image.min(initial=0) == 0:
         return above
     below = _core.inf_convolution(image, np.ceil(ball), upper_saturation=0)
+    if type(above) is np.ndarray:  # which needs no third array, and keeps all 64 bits
+        return np.add(above, below, out=above)
     return _core._join_terms(above, below, Join.SUM, np.float64, dtype)

@@ -37,6 +37,21 @@ def test_small_and_odd_radii(backend, rng, radius):
     assert_equal(result, expected(image, radius=float(radius)))
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+def test_a_whole_depth_stays_whole_for_a_decimal_radius(dtype):
+    """At an offset of 7, a ball of radius 7.4 lies exactly 5 below its top."""
+    image = np.full(25, 900, dtype)
+    image[0] = 500 if dtype == "uint16" else -500
+    for tenths in range(10, 200):
+        result = gimg.rolling_ball(image, tenths / 10)
+        assert_equal(result, expected(image, radius=tenths / 10))
+
+
+def test_all_64_bits_are_kept_on_the_host():
+    image = np.int64([2**62 + 1, -(2**62) - 1, 7])
+    assert_equal(gimg.rolling_ball(image, 0.5), image)
+
+
 def test_the_default_radius_and_arrays_as_users_hold_them(rng):
     image = rng.integers(-300, 300, (30, 40), np.int16)
     for same in image, np.asfortranarray(image), image.astype(">i2"):
