@@ -17,7 +17,8 @@ static const choice modes[] = {
 static bool parse_lengths(PyObject *stat_length, gimg_margins_job *job) {
     const gimg_shape *shape = &job->pad.shape;
     const char kind = dtype_kind(job->pad.dtype);
-    const bool gives_nan = job->rule <= GIMG_MARGIN_MEDIAN && (kind == 'f' || kind == 'c');
+    const bool gives_nan = (job->rule == GIMG_MARGIN_MEAN || job->rule == GIMG_MARGIN_MEDIAN) &&
+                           (kind == 'f' || kind == 'c');
     end_values lengths = {0};
     if (job->rule == GIMG_MARGIN_MEDIAN && !require_real(job->pad.dtype, "in mode 'median', array"))
         return false;
@@ -30,7 +31,9 @@ static bool parse_lengths(PyObject *stat_length, gimg_margins_job *job) {
         if (!(length >= 0))
             return fail(PyExc_ValueError, "stat_length must hold counts from 0 up, not %.200R",
                         stat_length);
-        if (length == 0 && !gives_nan)
+        const int64_t before = job->pad.before[i / 2],
+                      after = job->pad.padded.size[i / 2] - shape->size[i / 2] - before;
+        if (length == 0 && !gives_nan && (i % 2 ? after : before) > 0)
             return fail(PyExc_ValueError, "stat_length of 0 yields no value for padding");
         job->lengths[i / 2][i % 2] = (int64_t)fminl(length, shape->size[i / 2]);
     }

@@ -111,6 +111,13 @@ def test_a_statistic_of_no_items_is_nan(backend, mode):
     assert_same(result, np.array([np.nan, 1, 2, 2, 2]))
 
 
+@pytest.mark.parametrize("mode", STATISTICS)
+def test_a_side_with_no_margin_needs_no_items(backend, rng, mode):
+    array, widths = noise(rng, (4, 5), "int16"), ((0, 0), (0, 2))
+    result = backend.run(gimg.pad, array, widths, mode, stat_length=((0, 0), (0, 3)))
+    assert_same(result, np.pad(array, widths, mode, stat_length=3))
+
+
 def test_a_mean_of_floats_is_summed_in_double(backend):
     column = np.float32([2**24, *[1] * 1000, -(2**24)])[:, None].repeat(2, 1)
     assert backend.run(gimg.pad, column, ((1, 0), (0, 0)), "mean")[0, 0] == np.float32(1000 / 1002)
