@@ -19,7 +19,10 @@ def describe_window(
         given["size"] = np.shape(given["footprint"])
     axes = _core._read_axes(given.get("axes"), len(shape))
     if list(axes) != sorted(axes) and given.get("size") is not None:
-        given["size"] = np.max(given["size"])  # SciPy may lay the sides on the axes in rising order
+        # SciPy may lay the sides and the origins on the axes in rising order, so allow for either.
+        origin = given.pop("origin", None)
+        leaning = 0 if origin is None else np.abs(origin).max()
+        given["size"] = np.max(given["size"]) + 2 * leaning
     shared = "size", "output", "mode", "origin", "axes"
     window = {name: given[name] for name in shared if given.get(name) is not None}
     return describe(ndimage.minimum_filter, shape, dtype, **window)
@@ -32,4 +35,4 @@ def describe_vectorized(
     if given.get("mode") == "valid":
         raise ValueError("mode 'valid' is not for Dask arrays: slice the result of another mode")
     sample = function(np.ones((1,) * len(shape), dtype), **given)
-    return describe_window(function, shape, dtype, **given)._replace(dtype=sample.dtype)
+    return describe_window(function, shape, float, **given)._replace(dtype=sample.dtype)

@@ -60,6 +60,8 @@ def _filter_chunks(
     arguments: dict[str, Any],
     about: Description,
 ) -> da.Array:
+    if not array.size:
+        return array.astype(about.dtype)
     rounds = _plan_rounds(array, about)
     halos = [Halo([count * depth for depth in about.depths], about.wraps) for count in rounds]
     call = ChunkCall(function, **arguments).for_tasks()
@@ -74,5 +76,5 @@ def _plan_rounds(array: da.Array, about: Description) -> list[int]:
     """The number of iterations between one exchange of halos and the next, the largest first."""
     sides = [size // count for size, count in zip(array.shape, array.numblocks, strict=True)]
     longest = _core._iterations_per_round(about.depths, array.shape, sides)
-    rounds = min(-(-about.iterations // longest), _MOST_ROUNDS) if array.size else 1
+    rounds = min(-(-about.iterations // longest), _MOST_ROUNDS)
     return [(about.iterations + later) // rounds for later in reversed(range(rounds))]

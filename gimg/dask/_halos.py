@@ -22,8 +22,6 @@ class Halo(NamedTuple):
 
 def fit_to_halo(array: da.Array, halo: Halo) -> da.Array:
     """Joins chunks that are thinner than the halo, which Dask takes from next neighbours only."""
-    if not array.size:
-        return array
     chunks = tuple(
         ensure_minimum_chunksize(min(depth, size), tuple(filter(None, sides)))
         for depth, size, sides in zip(halo.depths, array.shape, array.chunks, strict=True)
@@ -47,7 +45,7 @@ def map_with_halo(
 ) -> da.Array:
     """The filter itself makes the array's borders, but for a wrap from one chunk to another."""
     cut = [axis for axis, count in enumerate(array.numblocks) if count > 1 and halo.depths[axis]]
-    depth = {axis: halo.depths[axis] for axis in cut if array.size}
+    depth = {axis: halo.depths[axis] for axis in cut}
     boundary = {axis: "periodic" if halo.wraps[axis] else "none" for axis in depth}
     inputs = [array] if mask is None else [array, rechunked(mask, array.chunks)]
     extended = [

@@ -35,7 +35,7 @@ def _with_whole_axes(array: da.Array, reduced: Sequence[int]) -> da.Array:
     limit = max(
         parse_bytes(dask.config.get("array.chunk-size")), math.prod(array.chunksize) * item_size
     )
-    sides = [
+    sides: list[Any] = [
         array.shape[axis] if axis in reduced else side for axis, side in enumerate(array.chunksize)
     ]
     kept = [axis for axis in range(array.ndim) if axis not in reduced]

@@ -55,6 +55,17 @@ def test_generic_filter(rng, mode):
         assert_equal(compute(result), scipy_ndimage.generic_filter(image, **arguments))
 
 
+@pytest.mark.parametrize("name", ["generic_filter", "vectorized_filter"])
+@pytest.mark.parametrize("origin", [(0, -2), np.array([2, 0])])
+def test_axes_in_falling_order_with_an_origin_for_each(rng, name, origin):
+    image, arguments = (
+        noise(rng, (12, 13), "float64"),
+        {"size": 5, "axes": (1, 0), "origin": origin},
+    )
+    result = getattr(lazy, name)(da.from_array(image, 5), np.max, **arguments)
+    assert_equal(compute(result), getattr(scipy_ndimage, name)(image, np.max, **arguments))
+
+
 @each_mode
 def test_generic_filter1d(rng, mode):
     def difference(line, result):
@@ -75,3 +86,15 @@ def test_vectorized_filter_has_its_functions_dtype(rng, mode):
         assert_equal(compute(result), scipy_ndimage.vectorized_filter(image, np.mean, **window))
     with pytest.raises(ValueError, match="valid"):
         lazy.vectorized_filter(image, np.mean, size=3, mode="valid")
+
+
+def test_vectorized_filter_takes_complex_numbers(rng):
+    image = noise(rng, (7, 8), "complex64")
+    result = lazy.vectorized_filter(da.from_array(image, 3), np.max, size=3)
+    assert_equal(compute(result), scipy_ndimage.vectorized_filter(image, np.max, size=3))
+
+
+def test_vectorized_filter_of_an_empty_array_keeps_its_shape():
+    empty = da.zeros((1, 4, 0), dtype="int16", chunks=((1,), (0, 2, 2), (0, 0)))
+    result = lazy.vectorized_filter(empty, np.mean, size=3, axes=0)
+    assert_equal(compute(result), np.zeros((1, 4, 0)))
