@@ -53,6 +53,12 @@ def _open_arrays(arguments: Arguments, xp: Any) -> None:
         raise TypeError(f"{first} is not an array of {xp.__name__} with one axis or more")
 
 
+def _check_index(name: str, arguments: Arguments) -> None:
+    """gimg nests such centres as the index is nested, and SciPy in the reverse order."""
+    if name == "center_of_mass" and np.ndim(arguments.get("index", 0)) > 1:
+        raise ValueError("index has several axes")
+
+
 def _keep_dtype(name: str, arguments: Arguments, xp: Any) -> None:
     """Sets `output`, where gimg would choose another dtype than the original."""
     output = arguments.get("output")
@@ -102,6 +108,7 @@ def substitute(name: str, original: Any, library: str, is_on: Callable[[], bool]
             try:
                 arguments = signature.bind(*args, **kwargs).arguments
                 _open_arrays(arguments, xp)
+                _check_index(name, arguments)
                 _keep_dtype(name, arguments, xp)
                 result = own(**arguments)
             except (_core.CudaError, EndlessError):

@@ -159,6 +159,7 @@ def test_results_have_the_originals_types(handed_back, name):
         ("median_filter", (np.ma.masked_equal(IMAGE, 2), 3)),
         ("median_filter", (IMAGE, 3, None, np.dtype(">f4"))),
         ("mean", (IMAGE * 1j,)),
+        ("center_of_mass", (IMAGE, LABELS, [[1, 2, 1], [2, 2, 1]])),
         ("maximum", (IMAGE.astype(np.longdouble),)),
         ("distance_transform_edt", (IMAGE, (1e-200, 1))),
         ("distance_transform_bf", (3,)),
