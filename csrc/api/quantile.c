@@ -90,8 +90,7 @@ static bool shape_result(quantile_call *given) {
     const int ndim = PyArray_NDIM(given->quantiles) + shape->ndim - (keeps ? 0 : reduced.count);
     if (ndim > GIMG_MAX_AXES)
         return fail(PyExc_ValueError,
-                    "the result would have %d axes, with those of q; at most %d "
-                    "are supported",
+                    "the result would have %d axes, with those of q; at most %d are supported",
                     ndim, GIMG_MAX_AXES);
     gimg_shape *out = &given->out_shape;
     *out = shape_of(given->quantiles);
@@ -112,14 +111,14 @@ static PyObject *run_quantiles(quantile_call *given) {
     const gimg_dtype dtype = view_is_open(&given->out) ? given->out.layout.dtype : job->out_dtype;
     if (!require_real(dtype, "out") || !check_size(&given->out_shape, "the result"))
         return NULL;
-    if (gimg_count(&job->shape) == 0 && gimg_count(&given->out_shape) > 0 &&
-        (dtype_kind(dtype) != 'f' || dtype_kind(job->out_dtype) != 'f'))
+    const bool is_float = dtype_kind(dtype) == 'f',
+               is_all_nan = gimg_count(&job->shape) == 0 && gimg_count(&given->out_shape) > 0;
+    if (is_all_nan && !is_float)
         return PyErr_Format(PyExc_ValueError,
-                            "a has no items along the axes, and a result of %s "
-                            "cannot be NaN",
-                            dtype_name(dtype_kind(dtype) == 'f' ? job->out_dtype : dtype));
-    if (dtype != job->out_dtype && !gimg_picks_an_item(job->method)) // so that it rounds once
-        job->out_dtype = dtype_kind(dtype) == 'f' ? dtype : GIMG_FLOAT64;
+                            "a has no items along the axes, and a result of %s cannot be NaN",
+                            dtype_name(dtype));
+    if (is_all_nan || !gimg_picks_an_item(job->method)) // so that it rounds once
+        job->out_dtype = is_float ? dtype : GIMG_FLOAT64;
     return run_call(&(call){&gimg_quantile, job, .in[0].array = &given->in,
                             .out[0] = {&given->out, dtype, &given->out_shape, &job->out_dtype}});
 }

@@ -239,6 +239,9 @@ def test_empty_arrays(any_backend):
     assert run(any_backend, "quantile", np.ones((2, 3)), [], 0).shape == (0, 3)
     with pytest.raises(ValueError, match=r"no items along the axes.*uint8"):
         run(any_backend, "quantile", empty, 0.5, 0, method="lower")
+    out = any_backend.put(np.zeros(3, "float32"))
+    gimg.quantile(any_backend.put(empty), 0.5, 0, out, method="lower")
+    assert np.isnan(any_backend.get(out)).all()
 
 
 def test_out(any_backend):
