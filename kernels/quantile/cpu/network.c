@@ -1,5 +1,4 @@
 // quantile/cpu_network: many short lines go through a sorting network side by side, one to a lane.
-
 #include "common/cpu/doubles.h"
 #include "common/cpu/threads.h"
 #include "quantile/cpu/cpu.h"
@@ -13,7 +12,6 @@ typedef struct {
 
 // A thread's memory. Its tile follows.
 typedef struct {
-
     int numbers[QUANTILE_MOST_LANES];
     uint64_t picked[2][QUANTILE_MOST_LANES]; // room for the lower keys and the upper, of any size
     double values[2][QUANTILE_MOST_LANES], shares[QUANTILE_MOST_LANES];
@@ -68,9 +66,8 @@ static void store_picks(const quantile_work *work, lane_arrays *own, int count, 
         memcpy(out, own->picked[0], count * work->item_size);
         return;
     }
-    for (int side = 0; side < 2; side++)
-        GIMG_SIMD_PICK(gimg_load_doubles)
-    (own->picked[side], setup->dtype, own->values[side], count);
+    GIMG_SIMD_PICK(gimg_load_doubles)(own->picked[0], setup->dtype, own->values[0], count);
+    GIMG_SIMD_PICK(gimg_load_doubles)(own->picked[1], setup->dtype, own->values[1], count);
     work->loops->interpolate(own->values[0], own->values[1], own->shares, count,
                              setup->method == GIMG_QUANTILE_MEAN);
     GIMG_SIMD_PICK(gimg_store_doubles)(out, setup->out_dtype, own->values[0], count);

@@ -76,6 +76,8 @@ GIMG_INLINE void TYPED(order_rows)(Key *restrict low, Key *restrict high, int ve
 // Batcher's merge exchange, which is a sorting network for any count. Each round leaves sorted the
 // rows that are `apart` apart.
 static void TYPED(sort_columns)(void *keys, int rows, int pitch, int vectors) {
+    Key *const tile = keys;
+    const int step = pitch / (int)sizeof(Key);
     const int widest = rows > 1 ? 1 << (31 - __builtin_clz(rows - 1)) : 0;
     for (int apart = widest; apart > 0; apart /= 2) {
         for (int span = 2 * widest; span > apart; span /= 2) {
@@ -83,9 +85,7 @@ static void TYPED(sort_columns)(void *keys, int rows, int pitch, int vectors) {
             const int distance = is_first ? apart : span - apart;
             for (int row = 0; row + distance < rows; row++)
                 if (!(row & apart) == is_first)
-                    TYPED(order_rows)
-            ((Key *)((char *)keys + row * pitch), (Key *)((char *)keys + (row + distance) * pitch),
-             vectors);
+                    TYPED(order_rows)(tile + row * step, tile + (row + distance) * step, vectors);
         }
     }
 }
