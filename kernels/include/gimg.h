@@ -206,6 +206,9 @@ typedef struct {
     // both to what `block` of the output needs. part->out contains the block, and is right only
     // there. It allocates nothing, and the new job can be narrowed again.
     void (*narrow)(void *job, const gimg_box *block, gimg_part *part);
+    // Its smallest block still reads whole axes. If that does not fit, the device is out of memory,
+    // as for an operation without `narrow`.
+    bool reads_whole_axes;
     // Before `narrow`: reads the block's share of the second input, which is on the host, and notes
     // in the copy of the job what lets the first input shrink too.
     void (*survey)(void *job, const gimg_box *block, const gimg_layout *second);

@@ -101,4 +101,5 @@ const gimg_operation gimg_fbp = {.plan = plan_fbp,
                                  .algorithms = no_algorithms,
                                  .job_bytes = sizeof(gimg_fbp_job),
                                  .cpu_nanoseconds = cpu_nanoseconds,
-                                 .narrow = projector_narrow};
+                                 .narrow = projector_narrow,
+                                 .reads_whole_axes = true};

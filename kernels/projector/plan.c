@@ -153,4 +153,5 @@ const gimg_operation gimg_projector = {.plan = plan_projector,
                                        .algorithms = algorithms,
                                        .job_bytes = sizeof(gimg_projector_job),
                                        .cpu_nanoseconds = cpu_nanoseconds,
-                                       .narrow = projector_narrow};
+                                       .narrow = projector_narrow,
+                                       .reads_whole_axes = true};

@@ -188,4 +188,5 @@ const gimg_operation gimg_quantile = {.plan = plan_quantiles,
                                       .job_bytes = sizeof(gimg_quantile_job),
                                       .cpu_nanoseconds = cpu_nanoseconds,
                                       .narrow = narrow,
+                                      .reads_whole_axes = true,
                                       .plan_strided = plan_strided};

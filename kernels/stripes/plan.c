@@ -169,4 +169,5 @@ const gimg_operation gimg_stripes = {.plan = plan_stripes,
                                      .job_bytes = sizeof(gimg_stripes_job),
                                      .cpu_nanoseconds = cpu_nanoseconds,
                                      .narrow = narrow,
+                                     .reads_whole_axes = true,
                                      .plan_strided = plan_strided};

@@ -142,7 +142,8 @@ static gimg_status advance(rounds *state, gimg_stream stream) {
         return GIMG_OK;
     }
     state->streaming->least_bytes = cut.workspace_bytes;
-    return state->task.operation->narrow ? status : no_memory;
+    const gimg_operation *operation = state->task.operation;
+    return operation->narrow && !operation->reads_whole_axes ? status : no_memory;
 }
 
 gimg_status gimg_stream_task(const gimg_task *task, gimg_streaming *streaming, gimg_stream stream) {

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gimg
-from gimg import _core, ndimage
+from gimg import _core, _placement, ndimage, tomo
 
 from random_calls import blaming
 from stand_in import log_of, needs_stand_in, setting, variable
@@ -136,6 +136,33 @@ def test_a_flood_never_waits(call):
 def test_a_limit_that_the_arrays_exceed(call):
     with gimg.options(device="cuda:0", memory_limit=10_000), pytest.raises(MemoryError):
         call(np.ones((200, 200), "int16"))
+
+
+# These can be cut into blocks, but not along every axis.
+WHOLE_AXES = {
+    "all axes": lambda image: gimg.percentile(image, [1, 99]),
+    "long lines": lambda image: gimg.median(image.reshape(2, -1), 1),
+    "stripes": lambda image: tomo.remove_stripes(image.reshape(-1, 4), 3),
+    "projection": lambda image: tomo.project(image, [0, 1]),
+    "reconstruction": lambda image: tomo.fbp(image, np.linspace(0, 3, len(image))),
+}
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("call", WHOLE_AXES.values(), ids=WHOLE_AXES)
+def test_a_limit_that_whole_axes_exceed(monkeypatch, rng, call):
+    monkeypatch.setattr(_placement, "_warned", set())
+    monkeypatch.setattr(_placement, "_gpu_pays", lambda *_: True)
+    image = rng.random((60, 60))
+    with gimg.options(device="cpu"):
+        expected = call(image)
+    with gimg.options(device="cuda:0", memory_limit=10_000), pytest.raises(MemoryError):
+        call(image)
+    with (
+        gimg.options(device="auto", memory_limit=10_000),
+        pytest.warns(RuntimeWarning, match="using the CPU"),
+    ):
+        assert_same(call(image), expected)
 
 
 @needs_stand_in
