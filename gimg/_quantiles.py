@@ -7,7 +7,7 @@ import numpy as np
 from gimg import _core
 from gimg.ndimage._docstrings import documented
 
-PARAMETERS = {
+_PARAMETERS = {
     "a": "Real numbers, on the host or a GPU. The result is of that kind, in NumPy's dtype.",
     "axis": "The axis to reduce, or several. By default all.",
     "out": "An array of the result's shape to fill. An integer one is rounded and clipped.",
@@ -16,7 +16,7 @@ PARAMETERS = {
     "their mean, and 'lower', 'higher' and 'nearest' pick one, in the input's dtype.",
     "keepdims": "Whether each reduced axis stays in the result, with a size of 1.",
 }
-Q = "From 0 to {}: one number, or several, whose axes come first in the result."
+_Q = "From 0 to {}: one number, or several, whose axes come first in the result."
 
 
 def _finish(result: Any, out: Any) -> Any:
@@ -26,7 +26,7 @@ def _finish(result: Any, out: Any) -> Any:
     )
 
 
-@documented(PARAMETERS)
+@documented(_PARAMETERS)
 def median(
     a: Any,
     axis: Any = None,
@@ -45,7 +45,7 @@ def median(
     return _finish(_core._quantile(a, 0.5, 1, axis, out, keepdims, False), out)
 
 
-@documented(PARAMETERS)
+@documented(_PARAMETERS)
 def nanmedian(
     a: Any,
     axis: Any = None,
@@ -64,7 +64,7 @@ def nanmedian(
     return _finish(_core._quantile(a, 0.5, 1, axis, out, keepdims, True), out)
 
 
-@documented(PARAMETERS, q=Q.format(100))
+@documented(_PARAMETERS, q=_Q.format(100))
 def percentile(
     a: Any,
     q: Any,
@@ -83,7 +83,7 @@ def percentile(
     return _finish(_core._quantile(a, q, 100, axis, out, keepdims, False, method), out)
 
 
-@documented(PARAMETERS, q=Q.format(100))
+@documented(_PARAMETERS, q=_Q.format(100))
 def nanpercentile(
     a: Any,
     q: Any,
@@ -104,7 +104,7 @@ def nanpercentile(
     return _finish(_core._quantile(a, q, 100, axis, out, keepdims, True, method), out)
 
 
-@documented(PARAMETERS, q=Q.format(1))
+@documented(_PARAMETERS, q=_Q.format(1))
 def quantile(
     a: Any,
     q: Any,
@@ -123,7 +123,7 @@ def quantile(
     return _finish(_core._quantile(a, q, 1, axis, out, keepdims, False, method), out)
 
 
-@documented(PARAMETERS, q=Q.format(1))
+@documented(_PARAMETERS, q=_Q.format(1))
 def nanquantile(
     a: Any,
     q: Any,

@@ -125,6 +125,8 @@ def fourier_shift(input: Any, shift: Any, n: int = -1, axis: int = -1, output: A
     _WINDOW,
     function="Takes a window's values as a flat array of float64, and returns a number. For CuPy "
     "it is a ReductionKernel or a RawKernel.",
+    axes="The axes to filter along, by default all. List them in rising order, as SciPy may match "
+    "the window and the origins to them in that order.",
 )
 def generic_filter(
     input: Any,
