@@ -14,7 +14,7 @@ from gimg import ndimage
 from gimg.dask._callbacks import describe_vectorized, describe_window
 from gimg.dask._filters import lazily
 from gimg.dask._interpolation import affine_transform, rotate, shift, zoom
-from gimg.dask._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
+from gimg.dask._quantiles import lazily_reducing
 
 inf_convolution = lazily(gimg.inf_convolution)
 rolling_ball = lazily(gimg.rolling_ball)
@@ -56,6 +56,13 @@ uniform_filter = lazily(ndimage.uniform_filter)
 uniform_filter1d = lazily(ndimage.uniform_filter1d)
 vectorized_filter = lazily(ndimage.vectorized_filter, describe_vectorized)
 white_tophat = lazily(ndimage.white_tophat)
+
+median = lazily_reducing(gimg.median)
+nanmedian = lazily_reducing(gimg.nanmedian)
+percentile = lazily_reducing(gimg.percentile)
+nanpercentile = lazily_reducing(gimg.nanpercentile)
+quantile = lazily_reducing(gimg.quantile)
+nanquantile = lazily_reducing(gimg.nanquantile)
 
 __all__ = [
     "affine_transform",

@@ -1,8 +1,10 @@
 """Medians, percentiles and quantiles along whole axes of Dask arrays."""
 
+import functools
+import inspect
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec
 
 import dask
 import dask.array as da
@@ -10,21 +12,33 @@ from dask.base import tokenize
 from dask.core import flatten
 from dask.utils import parse_bytes
 
-import gimg
 from gimg import _core
 from gimg._outline import describe
-from gimg._quantiles import PARAMETERS, Q
 from gimg.dask._arguments import check_out, empty_chunk, on_host, open_lazy
 from gimg.dask._chunk_call import ChunkCall
-from gimg.ndimage._docstrings import documented
+from gimg.dask._docstrings import lazy_docstring
 
-_PARAMETERS = PARAMETERS | {
-    "a": "A Dask array of real numbers, with NumPy or CuPy chunks. The result is a Dask array, in "
-    "NumPy's dtype.",
-    "axis": "The axis to reduce, or several. Each task holds these whole. By default all, and then "
-    "the whole array must fit in one worker's memory.",
-    "out": "Must be None. To fill an array, call the result's store() or to_zarr().",
-}
+Parameters = ParamSpec("Parameters")
+
+_AXIS = (
+    "The axis to reduce, or several. Each task holds these whole. By default all, and then the "
+    "whole array must fit in one worker's memory."
+)
+
+
+def lazily_reducing(function: Callable[Parameters, Any]) -> Callable[Parameters, da.Array]:
+    """For gimg.median and its family."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def lazy(*args: Parameters.args, **kwargs: Parameters.kwargs) -> da.Array:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return _reduce(function, **bound.arguments)
+
+    lazy.__module__ = "gimg.dask"
+    lazy.__doc__ = lazy_docstring(function, lazy, axis=_AXIS, out="Only None.")
+    return lazy
 
 
 def _with_whole_axes(array: da.Array, reduced: Sequence[int]) -> da.Array:
@@ -90,128 +104,3 @@ def _reduce(function: Callable[..., Any], a: Any, out: Any, **given: Any) -> da.
         name=f"{function.__name__}-{tokenize(array, call)}",
         meta=empty_chunk(array, len(shape), dtype),
     )
-
-
-@documented(_PARAMETERS)
-def median(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> da.Array:
-    """The exact median along axes of a Dask array, lazily. It is NaN where any item is.
-
-    The median of an even count is the mean of the middle two. Integers give float64.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[1, 20], [2, 90], [70, 30]], chunks=(1, 2))
-    >>> gimg.dask.median(frames, axis=0).compute()
-    array([ 2., 30.])
-    """
-    return _reduce(gimg.median, a, out, axis=axis, keepdims=keepdims)
-
-
-@documented(_PARAMETERS)
-def nanmedian(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> da.Array:
-    """The exact median along axes of a Dask array, lazily, of the items that are not NaN.
-
-    The median of an even count is the mean of the middle two. It is NaN if no item is left.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[1, 20], [2, np.nan], [70, 30]], chunks=(1, 2))
-    >>> gimg.dask.nanmedian(frames, axis=0).compute()
-    array([ 2., 25.])
-    """
-    return _reduce(gimg.nanmedian, a, out, axis=axis, keepdims=keepdims)
-
-
-@documented(_PARAMETERS, q=Q.format(100))
-def percentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-) -> da.Array:
-    """Exact percentiles along axes of a Dask array, lazily. They are NaN where any item is.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[0, 10], [20, 30], [40, 50]], chunks=(1, 2))
-    >>> gimg.dask.percentile(frames, (25, 75), axis=0).compute()
-    array([[10., 20.],
-           [30., 40.]])
-    """
-    return _reduce(gimg.percentile, a, out, q=q, axis=axis, method=method, keepdims=keepdims)
-
-
-@documented(_PARAMETERS, q=Q.format(100))
-def nanpercentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-) -> da.Array:
-    """Exact percentiles along axes of a Dask array, lazily, of the items that are not NaN.
-
-    They are NaN if no item is left.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[0, 10], [20, np.nan], [40, 50]], chunks=(1, 2))
-    >>> gimg.dask.nanpercentile(frames, 25, axis=0).compute()
-    array([10., 20.])
-    """
-    return _reduce(gimg.nanpercentile, a, out, q=q, axis=axis, method=method, keepdims=keepdims)
-
-
-@documented(_PARAMETERS, q=Q.format(1))
-def quantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-) -> da.Array:
-    """Exact quantiles along axes of a Dask array, lazily. They are NaN where any item is.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[0, 10], [20, 30], [40, 50]], chunks=(1, 2))
-    >>> gimg.dask.quantile(frames, 0.75, axis=0, method="lower").compute()
-    array([20, 30])
-    """
-    return _reduce(gimg.quantile, a, out, q=q, axis=axis, method=method, keepdims=keepdims)
-
-
-@documented(_PARAMETERS, q=Q.format(1))
-def nanquantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-) -> da.Array:
-    """Exact quantiles along axes of a Dask array, lazily, of the items that are not NaN.
-
-    They are NaN if no item is left.
-
-    >>> import dask.array as da, gimg.dask
-    >>> frames = da.from_array([[0, 10], [20, np.nan], [40, 50]], chunks=(1, 2))
-    >>> gimg.dask.nanquantile(frames, 0.75, axis=0).compute()
-    array([30., 40.])
-    """
-    return _reduce(gimg.nanquantile, a, out, q=q, axis=axis, method=method, keepdims=keepdims)

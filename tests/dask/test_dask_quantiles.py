@@ -1,6 +1,5 @@
 """gimg.dask's medians, percentiles and quantiles."""
 
-import doctest
 import math
 
 import numpy as np
@@ -119,13 +118,6 @@ def test_names_follow_every_argument():
 def test_many_quantiles_travel_apart_from_the_tasks(rng):
     array, q = noise(rng, (5, 6), "float64"), rng.random(2000)
     assert_equal(compute(lazy.quantile(da.from_array(array, 2), q, 0)), np.quantile(array, q, 0))
-
-
-@each_function
-def test_the_docstrings_example(name):
-    text, names = getattr(lazy, name).__doc__, {"np": np}
-    example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
-    assert doctest.DocTestRunner(verbose=False).run(example) == (0, 3)
 
 
 @pytest.mark.skipif(EMULATED, reason="needs a real GPU")
