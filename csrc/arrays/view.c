@@ -69,6 +69,8 @@ static bool shares_memory(const view *array) {
 bool view_open_output(view *array, PyObject *object, const char *name) {
     if (!is_given(object))
         return true;
+    if (PyType_Check(object) || PyArray_DescrCheck(object))
+        return fail(PyExc_TypeError, "%s must be an array to fill, not the type %R", name, object);
     if (!view_open(array, object, name))
         return false;
     if (array->is_stored)

@@ -34,5 +34,7 @@ def describe_vectorized(
     """Only the user's function knows the result's dtype, so it is tried on one pixel."""
     if given.get("mode") == "valid":
         raise ValueError("mode 'valid' is not for Dask arrays: slice the result of another mode")
+    if given.get("output") is not None:
+        raise TypeError("output must be None: the result has the dtype that the function returns")
     sample = function(np.ones((1,) * len(shape), dtype), **given)
     return describe_window(function, shape, float, **given)._replace(dtype=sample.dtype)

@@ -6,8 +6,9 @@
 
 #include <stdlib.h>
 
-// Cutting further is cheap while it adds no more traffic than this factor.
-static const double CHEAP_WASTE = 1.25;
+// Cutting further is cheap while it adds no more traffic than this factor, and free within the
+// second.
+static const double CHEAP_WASTE = 1.25, FREE_WASTE = 1.05;
 enum { SMALL_WORKSPACE = 1 << 20 }; // not worth a look at what the output needs
 // Fixed costs, in bytes that take as long to move.
 static const double RUN_COST = 256, BLOCK_COST = 1 << 16;
@@ -131,7 +132,7 @@ static gimg_status find_largest(cutter *cutting, gimg_cut *cut) {
     return GIMG_OK;
 }
 
-// On the CPU, cuts only bound the temporaries. On a GPU, the blocks in flight hide one another's
+// On the CPU, cuts bound the temporaries. On a GPU, the blocks in flight hide one another's
 // transfers: the workers do best with a few each, of a size that repays some calls to the driver.
 static size_t wanted_workspace(const gimg_task *task, size_t whole, size_t limit) {
     enum { ON_HOST = 256 << 20, LEAST = 3 << 20, MOST = 12 << 20, BLOCKS = 24 };
@@ -140,6 +141,17 @@ static size_t wanted_workspace(const gimg_task *task, size_t whole, size_t limit
     const size_t wanted = gimg_min(gimg_max((int64_t)whole / BLOCKS, LEAST), MOST);
     // Under a tight limit, some should still fit at once.
     return limit / 6 < wanted ? limit / 6 : wanted;
+}
+
+// Quick work on the CPU mostly waits for its temporaries, unless they stay in the cores' caches.
+// Blocks of whole lines have no halo, so they cost no more work and change no result.
+static size_t cached_workspace(const gimg_task *task, size_t whole) {
+    enum { OF_A_CORE = 2 << 20 };
+    static const double QUICK = 0.5; // nanoseconds for each byte of the workspace
+    const bool is_quick = task->target.device == GIMG_HOST && whole > OF_A_CORE &&
+                          task->operation->reads_whole_axes &&
+                          task->operation->cpu_nanoseconds(task->job) < QUICK * (double)whole;
+    return is_quick ? (size_t)OF_A_CORE * task->target.threads : SIZE_MAX;
 }
 
 // A survey is a pass over the second input on the CPU. It is worth that if it may spare far more
@@ -182,19 +194,21 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
     for (int axis = 0; axis < shape->ndim; axis++)
         cutting.sample[axis] = shape->size[axis] / 2;
 
-    const size_t wanted = wanted_workspace(task, cut->workspace_bytes, limit);
+    const size_t wanted = wanted_workspace(task, cut->workspace_bytes, limit),
+                 cached = cached_workspace(task, cut->workspace_bytes);
     grid current = {*shape, traffic_of_part(task, &cut->sample.part)}, next;
     if (is_large)
         GIMG_TRY(take_little_input(&cutting, &current, cut));
     const double whole = current.traffic;
     for (double needed = whole;; current = next) {
-        const bool wants_more = cut->workspace_bytes > wanted || cut->blocks < steps;
-        if (!wants_more && cut->workspace_bytes <= limit && cut->blocks == 1)
+        const double waste = cut->workspace_bytes > wanted || cut->blocks < steps ? CHEAP_WASTE
+                             : cut->workspace_bytes > cached                      ? FREE_WASTE
+                                                                                  : 0;
+        if (waste == 0 && cut->workspace_bytes <= limit && cut->blocks == 1)
             return GIMG_OK;
         GIMG_TRY(gimg_checkpoint());
         GIMG_TRY(refine(&cutting, &current, &next));
-        if (cut->workspace_bytes <= limit &&
-            !(wants_more && next.traffic <= CHEAP_WASTE * needed)) {
+        if (cut->workspace_bytes <= limit && next.traffic > waste * needed) {
             GIMG_TRY(cut->blocks > 1 ? find_largest(&cutting, cut) : GIMG_OK);
             if (cut->workspace_bytes <= limit)
                 return GIMG_OK;

@@ -1,6 +1,7 @@
 #include "task/host_copy.h"
 #include "common/border.h"
 #include "common/items.h"
+#include "task/byte_swap.h"
 #include "task/layout.h"
 
 #include <stdlib.h>
@@ -41,9 +42,13 @@ GIMG_INLINE void copy_numbers(char *to, const char *from, copy_axis rows, copy_a
 static void copy_plane(const strided_copy *copy, char *to, const char *from) {
     const copy_axis rows = copy->axes[copy->ndim - 2], columns = copy->axes[copy->ndim - 1];
     const int size = copy->number_size;
-    if (!copy->swaps && columns.to == size && columns.from == size) {
-        for (int64_t row = 0; row < rows.size; row++)
-            memcpy(to + row * rows.to, from + row * rows.from, columns.size * size);
+    if (columns.to == size && columns.from == size) {
+        for (int64_t row = 0; row < rows.size; row++) {
+            if (copy->swaps)
+                GIMG_SIMD_PICK(gimg_swap_bytes)
+            (to + row * rows.to, from + row * rows.from, columns.size, size);
+            else memcpy(to + row * rows.to, from + row * rows.from, columns.size * size);
+        }
         return;
     }
     // Constants make the copy of a number a plain move.

@@ -86,6 +86,8 @@ def test_vectorized_filter_has_its_functions_dtype(rng, mode):
         assert_equal(compute(result), scipy_ndimage.vectorized_filter(image, np.mean, **window))
     with pytest.raises(ValueError, match="valid"):
         lazy.vectorized_filter(image, np.mean, size=3, mode="valid")
+    with pytest.raises(TypeError, match="output must be None"):
+        lazy.vectorized_filter(image, np.mean, size=3, output=np.float32)
 
 
 def test_vectorized_filter_takes_complex_numbers(rng):

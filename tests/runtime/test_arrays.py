@@ -168,6 +168,19 @@ def test_bad_outputs_are_left_alone(any_backend, output, error, message):
     assert (any_backend.get(placed) == 1).all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.dtype("float32")])
+def test_a_dtype_is_no_output(dtype):
+    with pytest.raises(TypeError, match="output must be an array to fill, not the type"):
+        gimg.MedianFilter((3, 3))(np.eye(3), dtype)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64", "complex64"])
+def test_swapped_bytes_around_a_vector(instruction_set, rng, dtype):
+    for length in 1, 7, 8, 31, 32, 33, 100:
+        line = noise(rng, length, dtype)
+        assert_same(gimg.pad(line.astype(line.dtype.newbyteorder()), 1), np.pad(line, 1))
+
+
 def test_a_list_is_no_output():
     with pytest.raises(TypeError, match=r"output must be an array of NumPy.*list"):
         median(np.zeros((1, 1)), [[0.0]])
