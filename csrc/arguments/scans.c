@@ -3,8 +3,8 @@
 // Angles that lie closer than this, in radians, repeat one direction. It exceeds float32's
 // rounding.
 static const double SAME_DIRECTION = 1e-5;
-// A gap that is this many times as wide as any other is a wedge that was not scanned.
-static const double WEDGE_RATIO = 4.5;
+// The angles beside a gap can stand in for about this much of it. More would streak the image.
+static const double WIDEST_BRIDGE = 10 * M_PI / 180;
 
 typedef struct {
     double radians, gap; // the gap is to the next direction, round the circle
@@ -29,31 +29,37 @@ static void sort_directions(const gimg_projector_job *job, double period, direct
                         sorted[i].radians;
 }
 
-static direction *before_widest_gap(direction *sorted, int64_t count) {
-    direction *widest = sorted;
-    for (direction *each = sorted; each < sorted + count; each++)
-        widest = each->gap > widest->gap ? each : widest;
+static double widest_gap(const direction *sorted, int64_t count) {
+    double widest = 0;
+    for (int64_t i = 0; i < count; i++)
+        widest = fmax(widest, sorted[i].gap);
     return widest;
 }
 
-// The two angles beside a wedge would get half of it each, and streak the image. So it counts as a
-// gap of the mean width, and all gaps widen to fill the period.
-static void close_any_wedge(direction *sorted, int64_t count, double period) {
-    direction *widest = before_widest_gap(sorted, count);
-    double second_widest = 0, others = 0;
-    for (const direction *each = sorted; each < sorted + count; each++) {
-        if (each != widest && each->gap > SAME_DIRECTION) {
-            second_widest = fmax(second_widest, each->gap);
-            others++;
-        }
+// The next gap between distinct directions, in steps of 1 or -1 round the circle.
+static double gap_beside(const direction *sorted, int64_t count, int64_t from, int step) {
+    for (int64_t distance = 1; distance < count; distance++) {
+        const double gap = sorted[(from + count + step * distance) % count].gap;
+        if (gap > SAME_DIRECTION)
+            return gap;
     }
-    if (others == 0 || widest->gap < WEDGE_RATIO * second_widest)
-        return;
-    const double scanned = period - widest->gap;
-    widest->gap = scanned / others;
-    const double widening = period / (scanned + widest->gap);
+    return 0;
+}
+
+// A gap too wide to bridge, and wider than those beside it, is a wedge that was not scanned. It is
+// narrowed, and all gaps then widen to fill the period.
+static void close_wedges(direction *sorted, int64_t count, double period) {
+    double total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (sorted[i].gap > WIDEST_BRIDGE) {
+            const double beside =
+                fmax(gap_beside(sorted, count, i, -1), gap_beside(sorted, count, i, 1));
+            sorted[i].gap = fmin(sorted[i].gap, fmax(WIDEST_BRIDGE, beside));
+        }
+        total += sorted[i].gap;
+    }
     for (int64_t i = 0; i < count; i++)
-        sorted[i].gap *= widening;
+        sorted[i].gap *= period / total;
 }
 
 // A direction gets half of the gap on each side. Angles that repeat it share that equally.
@@ -77,7 +83,7 @@ static bool check_half_acquisition(const gimg_projector_job *job, direction *sor
                         "half_acquisition needs the axis on the detector: center must be from 0 to "
                         "%lld",
                         (long long)job->rays - 1);
-    const double gap = before_widest_gap(sorted, job->angles)->gap;
+    const double gap = widest_gap(sorted, job->angles);
     return gap < M_PI / 2 + SAME_DIRECTION ||
            fail(PyExc_ValueError,
                 "half_acquisition needs a whole turn, but theta leaves a gap of %d degrees",
@@ -93,7 +99,7 @@ double *weigh_scan(const gimg_fbp_job *job) {
     if (sorted && weights) {
         sort_directions(back, period, sorted);
         valid = !job->is_half_acquisition || check_half_acquisition(back, sorted);
-        close_any_wedge(sorted, back->angles, period);
+        close_wedges(sorted, back->angles, period);
         share_gaps(sorted, back->angles, weights);
     }
     free(sorted);

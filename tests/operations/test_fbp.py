@@ -147,11 +147,20 @@ def weights_of(theta):
         ([90, 0, 30, -30], [60, 30, 45, 45]),
         ([0, 10, 20, 30], [45] * 4),  # with a wedge missing
         ([0, 10, 20, 20], [60, 60, 30, 30]),
+        ([0, 10, 20, 90, 100, 110], [30] * 6),  # with two
+        ([0, 1, 2, 3, 10, 11], np.multiply([5.5, 1, 1, 4, 4, 5.5], 180 / 21)),
     ],
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_weights_of_angles(degrees, shares, dtype):
     assert_close(weights_of(np.radians(degrees).astype(dtype)), np.radians(shares))
+
+
+@pytest.mark.parametrize("dropped", [3, 4, 5])
+def test_neighbours_stand_in_for_dropped_frames(dropped):
+    theta, kept = evenly(300), np.r_[:100, 100 + dropped : 300]
+    sinogram, _ = blobs(theta, 60, 29.5, (60, 60), [(-4, 7, 6)])
+    assert_close(tomo.fbp(sinogram[kept], theta[kept]), tomo.fbp(sinogram, theta), 1e-3)
 
 
 def test_edge_padding_leaves_no_bright_ring(backend):
