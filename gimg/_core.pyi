@@ -121,7 +121,7 @@ def fbp(
     shape: _Shape | None = None,
     filter_name: str = "ramp",
     padding: str = "edge",
-    half_acquisition: bool = False,
+    half_acquisition: bool | None = None,
     out: Any = None,
 ) -> Any: ...
 def inf_convolution(

@@ -202,10 +202,10 @@ static bool parse_filter(PyObject *name, PyObject *padding, gimg_fbp_job *job) {
     return parsed;
 }
 
-static PyObject *run_fbp(const request *given, gimg_fbp_job *job) {
+static PyObject *run_fbp(const request *given, gimg_fbp_job *job, bool detects_half) {
     const gimg_projector_job *back = &job->backprojection;
     const gimg_shape shape = stack_of(back, back->height, back->width);
-    double *weights = check_size(&shape, "the result") ? weigh_scan(job) : NULL;
+    double *weights = check_size(&shape, "the result") ? weigh_scan(job, detects_half) : NULL;
     if (!weights)
         return NULL;
     job->weights = weights;
@@ -226,10 +226,10 @@ static PyObject *fbp(PyObject *module, PyObject *args, PyObject *kwargs) {
                                     &given.theta, &given.interpolation, &given.center, &given.pivot,
                                     &given.size, &filter_name, &padding, &half, &out) &&
         parse_filter(filter_name, padding, &job) &&
-        parse_flag(half, "half_acquisition", &job.is_half_acquisition) &&
+        (!is_given(half) || parse_flag(half, "half_acquisition", &job.is_half_acquisition)) &&
         parse_backward(&given, &job.backprojection) &&
         open_result(&given, out, "out", &job.backprojection))
-        result = run_fbp(&given, &job);
+        result = run_fbp(&given, &job, !is_given(half));
     close_request(&given);
     return result;
 }
@@ -335,7 +335,7 @@ PyMethodDef projector_functions[] = {
     KEYWORD_FUNCTION(
         "fbp", fbp,
         "fbp(sinogram, theta, interpolation='linear', center=None, *, pivot=None, shape=None, "
-        "filter_name='ramp', padding='edge', half_acquisition=False, out=None)\n--\n\n"
+        "filter_name='ramp', padding='edge', half_acquisition=None, out=None)\n--\n\n"
         "Filtered backprojection: the image whose projection is the sinogram.\n\n"
         "The result is in the sinogram's unit per pixel. Each angle is weighted by the gaps to "
         "its\n"
@@ -349,6 +349,7 @@ PyMethodDef projector_functions[] = {
         "half_acquisition\n"
         "    True for a whole turn with the axis near one end of the detector, so that most of\n"
         "    the sample is seen from one side only. Give a `shape` that holds it.\n"
+        "    None tells such a scan from `theta` and `center`.\n"
         "out\n"
         "    A float array of the result's shape, to fill and return.\n\n"
         ">>> image = np.pad(np.full((20, 20), 3.0), 22)\n"

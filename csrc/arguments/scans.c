@@ -5,6 +5,9 @@
 static const double SAME_DIRECTION = 1e-5;
 // The angles beside a gap can stand in for about this much of it. More would streak the image.
 static const double WIDEST_BRIDGE = 10 * M_PI / 180;
+// Unless the caller decides, a half acquisition has no gap wider than this in its whole turn, and
+// an axis that is farther from the detector's middle than this share of the width.
+static const double WHOLE_TURN_GAP = 5 * M_PI / 180, OFF_MIDDLE = 0.1;
 
 typedef struct {
     double radians, gap; // the gap is to the next direction, round the circle
@@ -73,16 +76,34 @@ static void share_gaps(const direction *sorted, int64_t count, double *weights) 
     }
 }
 
-static bool check_half_acquisition(const gimg_projector_job *job, direction *sorted) {
+// How far the farthest axis lies from the detector's middle, in columns.
+static double farthest_axis(const gimg_projector_job *job) {
     int64_t last = 0; // the centers are dense, apart from the axes on which they repeat
     for (int axis = 0; axis < job->stack.ndim; axis++)
         last += (job->stack.size[axis] - 1) * job->center_strides[axis];
-    for (int64_t i = 0; i <= last && gimg_count(&job->stack) > 0 && job->rays > 0; i++)
-        if (job->centers[i] < 0 || job->centers[i] > (double)(job->rays - 1))
-            return fail(PyExc_ValueError,
-                        "half_acquisition needs the axis on the detector: center must be from 0 to "
-                        "%lld",
-                        (long long)job->rays - 1);
+    double farthest = 0;
+    for (int64_t i = 0; i <= last && gimg_count(&job->stack) > 0; i++)
+        farthest = fmax(farthest, fabs(job->centers[i] - (double)(job->rays - 1) / 2));
+    return farthest;
+}
+
+static bool has_axes_on_detector(const gimg_projector_job *job) {
+    return job->rays == 0 || farthest_axis(job) <= (double)(job->rays - 1) / 2;
+}
+
+static bool looks_like_half_acquisition(const gimg_projector_job *job, direction *sorted) {
+    if (farthest_axis(job) <= OFF_MIDDLE * (double)job->rays || !has_axes_on_detector(job))
+        return false;
+    sort_directions(job, 2 * M_PI, sorted);
+    return widest_gap(sorted, job->angles) < WHOLE_TURN_GAP + SAME_DIRECTION;
+}
+
+static bool check_half_acquisition(const gimg_projector_job *job, const direction *sorted) {
+    if (!has_axes_on_detector(job))
+        return fail(
+            PyExc_ValueError,
+            "half_acquisition needs the axis on the detector: center must be from 0 to %lld",
+            (long long)job->rays - 1);
     const double gap = widest_gap(sorted, job->angles);
     return gap < M_PI / 2 + SAME_DIRECTION ||
            fail(PyExc_ValueError,
@@ -90,13 +111,15 @@ static bool check_half_acquisition(const gimg_projector_job *job, direction *sor
                 (int)lrint(gap * 180 / M_PI));
 }
 
-double *weigh_scan(const gimg_fbp_job *job) {
+double *weigh_scan(gimg_fbp_job *job, bool detects_half) {
     const gimg_projector_job *back = &job->backprojection;
-    const double period = job->is_half_acquisition ? 2 * M_PI : M_PI;
     direction *sorted = calloc(back->angles + 1, sizeof *sorted);
     double *weights = calloc(back->angles + 1, sizeof *weights);
     bool valid = check_status(sorted && weights ? GIMG_OK : GIMG_NO_HOST_MEMORY);
     if (sorted && weights) {
+        if (detects_half)
+            job->is_half_acquisition = looks_like_half_acquisition(back, sorted);
+        const double period = job->is_half_acquisition ? 2 * M_PI : M_PI;
         sort_directions(back, period, sorted);
         valid = !job->is_half_acquisition || check_half_acquisition(back, sorted);
         close_wedges(sorted, back->angles, period);

@@ -9,8 +9,8 @@
 enum { MOST_FILTERED_BYTES = 256 << 20 };
 
 // The filtered rows cover the columns that some pixel reads. Those may lie beyond the detector,
-// where the filter has tails that cancel the other angles' smears. They are followed for one more
-// width.
+// where the filter has tails that cancel the other angles' smears. They are followed for two more
+// widths, which holds the corners of a half acquisition's image.
 static projector_range find_columns(const gimg_projector_job *job, const double *centers,
                                     int64_t slices) {
     double lowest = INFINITY, highest = -INFINITY, least_center = INFINITY, most_center = -INFINITY;
@@ -29,8 +29,9 @@ static projector_range find_columns(const gimg_projector_job *job, const double 
     enum { REACH = 3 }; // beyond any tap
     const int64_t first = (int64_t)floor(least_center + lowest) - REACH;
     const int64_t last = (int64_t)ceil(most_center + highest) + REACH;
-    return (projector_range){gimg_max(-job->rays, gimg_min(first, 2 * job->rays - 1)),
-                             gimg_max(-job->rays, gimg_min(last, 2 * job->rays - 1)) + 1};
+    const int64_t least = -2 * job->rays, most = 3 * job->rays - 1;
+    return (projector_range){gimg_max(least, gimg_min(first, most)),
+                             gimg_max(least, gimg_min(last, most)) + 1};
 }
 
 static int64_t slices_in_a_batch(const ramp_job *ramp, int64_t slices, const gimg_target *target) {

@@ -52,11 +52,12 @@ static inline ramp_work ramp_make_work(const void *any_setup, const gimg_buffers
 }
 
 // In a half acquisition, the share that a ray has of its line. The opposite ray has the rest. The
-// share rises smoothly across the rays that have an opposite, from 0 at the detector's nearer end.
+// share rises smoothly across the rays that have an opposite, from 0 at the first ray beyond the
+// detector's nearer end.
 GIMG_INLINE double ramp_share(double ray, double center, int64_t rays) {
     const double after = (double)(rays - 1) - center;
-    const double inward = center < after ? ray - center : center - ray;
-    const double t = fmax(-1.0, fmin(inward / fmax(fmin(center, after), 1e-9), 1.0));
+    const double slope = 1 / (center < after ? center + 1 : -after - 1);
+    const double t = fmax(-1.0, fmin((ray - center) * slope, 1.0));
     return 0.5 + t * (3 - t * t) / 4;
 }
 

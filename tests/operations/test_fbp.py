@@ -24,7 +24,7 @@ def evenly(count, span=np.pi):
 
 
 def filtered(rows, window="ramp", padding="edge"):
-    """By a long FFT, with one more width at each end. Edge padding is far from the wrap."""
+    """By a long FFT, with two more widths at each end. Edge padding is far from the wrap."""
     width, size = rows.shape[-1], 2**18
     before = (size - width) // 2
     widths = [(0, 0)] * (rows.ndim - 1) + [(before, size - width - before)]
@@ -33,7 +33,7 @@ def filtered(rows, window="ramp", padding="edge"):
     padded -= (padded[..., -1:] - padded[..., :1]) * np.arange(size) / size
     f = np.fft.rfftfreq(size)
     result = np.fft.irfft(np.fft.rfft(padded) * f * WINDOWS[window](f))
-    return result[..., before - width : before + 2 * width]
+    return result[..., before - 2 * width : before + 3 * width]
 
 
 def assert_close(actual, expected, tolerance=1e-5):
@@ -57,12 +57,12 @@ def blobs(theta, width, center, shape, spots):
 def test_the_response_to_one_ray(backend, window):
     """One angle has the weight pi."""
     ray = np.eye(1, 9, 4)
-    actual = backend.run(tomo.fbp, ray, 0, filter_name=window.upper(), shape=(1, 31))[0]
+    actual = backend.run(tomo.fbp, ray, 0, filter_name=window.upper(), shape=(1, 49))[0]
     expected = [
         2
         * np.pi
         * integrate.quad(lambda f: f * WINDOWS[window](f), 0, 0.5, weight="cos", wvar=w)[0]
-        for w in 2 * np.pi * np.arange(-13, 14)
+        for w in 2 * np.pi * np.arange(-22, 23)
     ]
     assert_close(actual, np.pad(expected, 2), 1e-12)
 
@@ -72,7 +72,7 @@ def test_the_response_to_one_ray(backend, window):
 @pytest.mark.parametrize("width", [1, 2, 11, 12, 127, 128, 129, 383, 384, 800])
 def test_rows_of_any_width(backend, rng, width, dtype, padding):
     rows = (50 + rng.random((9, 1, width))).astype(dtype)
-    actual = backend.run(tomo.fbp, rows, 0, padding=padding, shape=(1, 3 * width))
+    actual = backend.run(tomo.fbp, rows, 0, padding=padding, shape=(1, 5 * width))
     assert actual.dtype == dtype
     expected = np.pi * filtered(rows, padding=padding)
     assert abs(actual - expected).max() < (2e-5 if padding == "zeros" else 2e-6)
@@ -87,13 +87,13 @@ def test_it_backprojects_the_filtered_rows(backend, rng, window, interpolation):
         tomo.fbp, sinogram, theta, interpolation, 6.25, filter_name=window, **geometry
     )
     rows = filtered(sinogram, window)
-    assert_close(actual, tomo.backproject(rows, theta, interpolation, 26.25, np.pi / 7, **geometry))
+    assert_close(actual, tomo.backproject(rows, theta, interpolation, 46.25, np.pi / 7, **geometry))
 
 
 @pytest.mark.usefixtures("instruction_set")
 def test_every_instruction_set(rng):
     row = rng.random((1, 70))
-    assert_close(tomo.fbp(row, 0, shape=(1, 210)), np.pi * filtered(row))
+    assert_close(tomo.fbp(row, 0, shape=(1, 350)), np.pi * filtered(row))
 
 
 @each_window
@@ -189,6 +189,48 @@ def test_half_acquisition(backend, count, padding):
         assert_close(image, truth, 0.02)
 
 
+def disc(angles, width, center, radius):
+    """The exact sinogram of a disc of ones about the axis."""
+    chords = 2 * np.sqrt(np.maximum(radius**2 - (np.arange(width) - center) ** 2, 0))
+    return np.tile(chords, (angles, 1))
+
+
+@pytest.mark.parametrize("center", [0, 10.2, 24, 39, 63])
+def test_a_half_acquisition_is_right_by_default(center):
+    """The corners too, which lie more than a width beyond the detector."""
+    side = 2 * int(max(center, 63 - center))
+    sinogram, radius = (
+        disc(360, 64, center, side / 2 - 3),
+        np.hypot(*np.indices((side, side)) - (side - 1) / 2),
+    )
+    image = tomo.fbp(sinogram, evenly(360, 2 * np.pi), center=center, shape=side)
+    assert abs(image[radius < side / 2 - 8] - 1).max() < 0.02
+    assert abs(image[radius > side * 0.65].mean()) < 0.003
+
+
+@pytest.mark.parametrize(("center", "most"), [(0.4, 0.5), (0.8, 0.5), (1.3, 0.25), (38.6, 0.5)])
+def test_a_short_overlap_leaves_a_small_spot(center, most):
+    image = tomo.fbp(disc(120, 40, center, 30), evenly(120, 2 * np.pi), center=center, shape=9)
+    assert abs(image - 1).max() < most
+
+
+@pytest.mark.parametrize(
+    ("theta", "center", "is_half"),
+    [
+        (evenly(72, 2 * np.pi), 7, True),
+        (-evenly(72, 2 * np.pi), [9.5, 12], True),
+        (evenly(72, 2 * np.pi), [8, 11], False),
+        (evenly(72, 2 * np.pi), [3, -1], False),
+        (evenly(72, 1.9 * np.pi), 3, False),
+        (evenly(72), 3, False),
+    ],
+)
+def test_which_scans_are_taken_for_half_acquisitions(rng, theta, center, is_half):
+    stack = rng.random((2, 72, 20))
+    expected = tomo.fbp(stack, theta, center=center, half_acquisition=is_half)
+    assert_same(tomo.fbp(stack, theta, center=center, half_acquisition=None), expected)
+
+
 @pytest.mark.parametrize("dtype", REALS)
 def test_every_dtype(backend, rng, dtype):
     sinogram, theta = noise(rng, (5, 14), dtype), evenly(5)
@@ -210,7 +252,7 @@ def test_each_slice_is_as_it_is_alone(any_backend, rng, limit):
 
 
 def test_slices_beyond_the_limit_on_scratch_go_in_batches(rng):
-    """Far centers widen the filtered rows to 24 items, or 19 MB for each slice."""
+    """Far centers widen the filtered rows to 30 items, or 24 MB for each slice."""
     sinograms, theta = rng.integers(0, 99, (15, 100_000, 8), "int32"), evenly(100_000)
     centers = np.linspace(-8, 15, 15)
     with gimg.options(device="cpu"):
