@@ -107,16 +107,23 @@ static bool parse_image_shape(PyObject *object, gimg_projector_job *job) {
     return true;
 }
 
+// `rows` is the sinogram's count of them.
+static bool check_angles(const gimg_projector_job *job, int64_t rows) {
+    const bool is_by_angle = job->stack.ndim == 1 && job->stack.size[0] == job->angles;
+    return job->angles == rows ||
+           fail(PyExc_ValueError,
+                "theta must have an angle for each of sinogram's %lld rows, not %lld%s",
+                (long long)rows, (long long)job->angles,
+                is_by_angle ? ". For a stack of projections, pass projections.swapaxes(0, 1)" : "");
+}
+
 static bool parse_backward(request *given, gimg_projector_job *job) {
     int64_t rows;
     if (!open_input(given, "sinogram", job))
         return false;
     take_frames(&given->in.layout.shape, job, &rows, &job->rays);
     return parse_image_shape(given->size, job) && parse_geometry(given, job) &&
-           (job->angles == rows ||
-            fail(PyExc_ValueError,
-                 "theta must have an angle for each of sinogram's %lld rows, not %lld",
-                 (long long)rows, (long long)job->angles));
+           check_angles(job, rows);
 }
 
 // An array that is given for the result decides its dtype.

@@ -1,6 +1,7 @@
 // gimg.tomo.remove_stripes
 #include "jobs/stripes.h"
 #include "api/api.h"
+#include "arguments/turns.h"
 #include "base/dtypes.h"
 #include "base/shapes.h"
 #include "call/call.h"
@@ -34,9 +35,7 @@ static PyObject *remove_stripes(PyObject *module, PyObject *args, PyObject *kwar
         (job.size <= GIMG_MAX_TAPS ||
          fail(PyExc_ValueError, "size is limited to 2**22, not %.200R", size)) &&
         view_open(&in, sinogram, "sinogram") && require_real(in.layout.dtype, "sinogram") &&
-        (in.layout.shape.ndim >= 2 ||
-         fail(PyExc_ValueError, "sinogram must have at least 2 axes, not %d",
-              in.layout.shape.ndim))) {
+        require_frames(&in.layout.shape, "sinogram")) {
         job.dtype = in.layout.dtype;
         job.shape = in.layout.shape;
         follow_memory(&in, &job);

@@ -176,7 +176,7 @@ GIMG_INLINE double projector_first_tap_offset(int taps) {
 }
 
 GIMG_INLINE double projector_first_tap(double at, int taps) {
-    return floor(at + (taps % 2 ? 0.5 : 0)) - sampling_taps_before(taps);
+    return floor(at + sampling_rounding(taps)) - sampling_taps_before(taps);
 }
 
 // Terms -----------------------------------------------------------------------------------------

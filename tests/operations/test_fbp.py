@@ -308,3 +308,8 @@ def test_nothing_to_filter(backend):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         tomo.fbp(np.ones((8, 5)), **{"theta": evenly(8, 2 * np.pi)} | arguments)
+
+
+def test_projections_are_told_from_sinograms():
+    with pytest.raises(ValueError, match=r"3 rows, not 8.*swapaxes\(0, 1\)"):
+        tomo.fbp(np.ones((8, 3, 5)), evenly(8))

@@ -1,5 +1,5 @@
-// Projection on the CPU. A thread takes a run of neighbouring rays, and adds one step to all of them
-// at a time. Those samples are a run of a rotated image, which sampling/cpu/runs.h computes.
+// Projection on the CPU. A thread takes a run of neighbouring rays, and adds one step to all of
+// them at a time. Those samples are a run of a rotated image, which sampling/cpu/runs.h computes.
 #include "common/cpu/threads.h"
 #include "projector/projector.h"
 #include "sampling/cpu/runs.h"
@@ -54,7 +54,8 @@ static void sum_run(const cpu_work *cpu, int64_t run, sampling_run_taps *axes) {
     sampling_coordinates coordinates = {.x = (double)first};
     double sums[RUN_LENGTH] RUN_ALIGNED = {0};
     for (int64_t step = steps.first; step < steps.end && job->height * job->width > 0; step++) {
-        if ((step - steps.first + 1) % STEPS_BETWEEN_CHECKPOINTS == 0 && gimg_checkpoint() != GIMG_OK)
+        if ((step - steps.first + 1) % STEPS_BETWEEN_CHECKPOINTS == 0 &&
+            gimg_checkpoint() != GIMG_OK)
             return;
         coordinates.along[0] = along_run(to_image.x, step);
         coordinates.along[1] = along_run(to_image.y, step);
@@ -82,20 +83,20 @@ gimg_status project_on_cpu(const void *setup, const gimg_buffers *buffers) {
     cpu_work cpu = {.work = projector_make_work(setup, buffers)};
     const gimg_projector_job *job = &cpu.work.setup.job;
     const int taps = sampling_tap_count(job->interpolation);
-    cpu.image =
-        (sampling_array){.ndim = 2,
-                         .dtype = job->dtype,
-                         .axes = {make_axis(job->width, 1, taps),
-                                  make_axis(job->height, job->width, taps)},
-                         .interpolation = job->interpolation,
-                         .border = GIMG_BORDER_CONSTANT,
-                         .fill_is_finite = true};
+    cpu.image = (sampling_array){
+        .ndim = 2,
+        .dtype = job->dtype,
+        .axes = {make_axis(job->width, 1, taps), make_axis(job->height, job->width, taps)},
+        .interpolation = job->interpolation,
+        .border = GIMG_BORDER_CONSTANT,
+        .fill_is_finite = true};
     for (int i = 0; i < 2; i++)
         cpu.tracks[i] = sampling_make_track(&cpu.image, i);
     cpu.is_linear = RUN_CALL(sampling_can_be_linear, &cpu.image, cpu.tracks, 2);
     // The rays of one angle share the image's pixels.
     const int64_t runs = gimg_ceil_div(job->rays, RUN_LENGTH);
-    const double terms = (double)((job->height + RUN_GROUP) * (job->width + RUN_GROUP)) / (double)runs + RUN_LENGTH;
+    const double terms =
+        (double)((job->height + RUN_GROUP) * (job->width + RUN_GROUP)) / (double)runs + RUN_LENGTH;
     gimg_loop loop = {sum_runs, &cpu, cpu.work.setup.slices * job->angles * runs,
                       terms * projector_term_nanoseconds(job), sampling_taps_bytes(2)};
     return gimg_run_loop(&loop, buffers->threads);
