@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy import ndimage
 from skimage import data
 
 import gimg
-
-from pictures import Pictures
 
 PICTURE = "demo.png"
 
@@ -65,6 +64,17 @@ def milliseconds(function: Callable[[Any], Any], image: Any) -> float:
     return 1000 * min(timeit.repeat(lambda: function(image), number=1, repeat=5))
 
 
+def draw(pictures: dict[str, Any]) -> Figure:
+    ratios = [image.shape[1] / image.shape[0] for image in pictures.values()]
+    figure = Figure(figsize=(11, 11 / sum(ratios) + 0.3), layout="constrained")
+    row = figure.subplots(1, len(pictures), width_ratios=ratios)
+    for axes, (title, image) in zip(row, pictures.items(), strict=True):
+        axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+        axes.set_title(title)
+        axes.set_axis_off()
+    return figure
+
+
 def main() -> None:
     device = "cuda" if gimg.info().gpus and not gimg.info().gpu_problem else "cpu"
     print(f"{gimg.info()}\n\nOn {device!r}, from NumPy to NumPy:\n")
@@ -81,7 +91,7 @@ def main() -> None:
             sys.exit(f"{step.title} is wrong")
         image = pictures["MedianFilter"]  # the others work on the repaired photograph
 
-    Pictures(pictures, limits=(0, 255)).savefig(PICTURE, dpi=135)
+    draw(pictures).savefig(PICTURE, dpi=135)
     print(f"\nAll four agree. Saved {PICTURE}.")
 
 

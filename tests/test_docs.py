@@ -51,22 +51,17 @@ def test_a_page_runs_from_top_to_bottom(request, monkeypatch, tmp_path, page, wi
             run(source, namespace, f"{page.name}, example {number}")
 
 
-@pytest.fixture
-def folder(path, tmp_path):
-    """Where a notebook runs: away from the checkout, as a user's copy would."""
-    return path.parent if path.name == "tomography.ipynb" else tmp_path
-
-
 @each_file(NOTEBOOKS)
-def test_a_notebook_runs_as_plain_python(monkeypatch, path, folder):
-    monkeypatch.syspath_prepend(folder)
+def test_a_notebook_runs_as_plain_python(monkeypatch, tmp_path, path):
+    monkeypatch.chdir(tmp_path)
     namespace = {}
     for number, source in enumerate(cells_of(path, "code"), 1):
         exec(compile(source, f"{path.name}, cell {number}", "exec"), namespace)
 
 
 @each_file(NOTEBOOKS)
-def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, path, folder):
+def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, tmp_path, path):
+    """It runs away from the checkout, as a user's copy would."""
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("PYTHONPATH", str(Path(gimg.__file__).parents[1]))
     notebook = nbformat.read(path, 4)
@@ -76,7 +71,7 @@ def test_a_notebook_draws_its_pictures_in_jupyter(monkeypatch, path, folder):
         return sum("image/jpeg" in output.get("data", {}) for output in outputs)
 
     stored = pictures()
-    nbclient.execute(notebook, cwd=folder)
+    nbclient.execute(notebook, cwd=tmp_path)
     assert pictures() == stored > 0
     assert path.stat().st_size < 300_000
 
