@@ -51,17 +51,20 @@ static bool plan_tiles(projector_setup *setup, const gimg_target *target, gimg_p
     return true;
 }
 
+static int64_t backward_tiles_in_a_slice(const projector_setup *setup) {
+    return gimg_ceil_div(setup->rows, BACKPROJECT_TILE_SIDE) *
+           gimg_ceil_div(setup->columns, BACKPROJECT_TILE_SIDE);
+}
+
 // Bundles pay unless many of their slices would be missing, or they would leave the GPU idle.
 static bool bundles_pay(const projector_setup *setup, const gimg_target *target) {
     const int64_t full = BACKPROJECT_BUNDLE_BYTES / (4 << setup->in_double);
     const int64_t bundles = gimg_ceil_div(setup->slices, full);
-    const int64_t tiles = gimg_ceil_div(setup->rows, BACKPROJECT_TILE_SIDE) *
-                          gimg_ceil_div(setup->columns, BACKPROJECT_TILE_SIDE);
     // The adjoint spends nearly all its time on weights, which a bundle shares.
     const double lone_cost =
         setup->job.kind == GIMG_PROJECT_ADJOINT ? (double)full : LONE_SLICE_COST;
     return (double)(bundles * full) < (double)setup->slices * lone_cost &&
-           bundles * tiles >= target->multiprocessors;
+           bundles * backward_tiles_in_a_slice(setup) >= target->multiprocessors;
 }
 
 static int choose_algorithm(projector_setup *setup, const gimg_target *target, gimg_plan *plan) {
@@ -71,6 +74,7 @@ static int choose_algorithm(projector_setup *setup, const gimg_target *target, g
     if (job->kind == GIMG_PROJECT)
         return plan_tiles(setup, target, plan) ? TILES : GENERAL;
     if (job->kind == GIMG_COVERAGE || job->rays == 0 ||
+        setup->slices * backward_tiles_in_a_slice(setup) > INT32_MAX ||
         gimg_takes(target, &algorithms[GENERAL], false))
         return GENERAL;
     return setup->has_one_center &&

@@ -42,7 +42,9 @@ static void choose_tile(stripes_setup *setup, const gimg_target *target) {
     for (int lines = MOST_TILE_LINES; lines > 0 && !setup->tile_lines; lines /= 2) {
         const int64_t pitch =
             gimg_round_up(setup->angles, BANKS * per_bank) + gimg_max(BANKS / lines, per_bank);
-        if (lines < 2 * setup->width && setup->order_size == sizeof(uint16_t) &&
+        const int64_t tiles = setup->slices * gimg_ceil_div(setup->width, lines);
+        if (lines < 2 * setup->width && tiles <= INT32_MAX &&
+            setup->order_size == sizeof(uint16_t) &&
             lines * pitch * setup->item_size <= gimg_min(MOST_TILE_BYTES, target->shared_bytes)) {
             setup->tile_lines = lines;
             setup->pitch = (int)pitch;

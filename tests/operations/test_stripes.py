@@ -125,7 +125,7 @@ def test_a_view_of_projections_is_not_copied(rng):
 @pytest.mark.parametrize("device", [0, 1])
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])
 @pytest.mark.parametrize(
-    "shape", [(700, 1801, 2048), (9, 4096, 70_000), (2**32 + 1, 2), (2, 2**31)]
+    "shape", [(700, 1801, 2048), (9, 4096, 70_000), (2**32 + 1, 2), (2, 2**31), (2**31, 2, 1)]
 )
 def test_huge_shapes_get_legal_launches(shape, dtype, device):
     with setting("dry_run", True):

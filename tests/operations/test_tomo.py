@@ -10,6 +10,7 @@ from skimage.transform import radon, resize
 import gimg
 from gimg import _core, tomo
 
+from stand_in import needs_stand_in, setting
 from support import REALS, assert_same, noise
 
 INTERPOLATIONS = ["nearest", "linear", "cubic"]
@@ -444,3 +445,12 @@ IMAGE = np.zeros((2, 4))
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@needs_stand_in
+@pytest.mark.parametrize("function", [tomo.project, tomo.backproject, tomo.project_adjoint])
+@pytest.mark.parametrize("shape", [(700, 1801, 2048), (2**33, 1, 1)])
+def test_huge_shapes_get_legal_launches(function, shape):
+    with setting("dry_run", True):
+        result = function(_core._empty(shape, "uint8", 0), np.arange(shape[1]))
+    assert result.shape == (shape[0], shape[1 if function is tomo.project else 2], shape[2])

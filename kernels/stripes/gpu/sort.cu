@@ -22,7 +22,8 @@ struct Lines {
 struct Pass {
     stripes_setup setup;
     Lines from, to;
-    int64_t run; // of `from`, in a merge
+    int64_t run;       // of `from`, in a merge
+    int64_t first_run; // that a launch of the sort takes
 };
 
 template <class Word, int THREADS, int ITEMS>
@@ -67,7 +68,7 @@ __global__ void __launch_bounds__(THREADS,
     Memory &shared = *shared_memory<Memory>();
     const stripes_setup &setup = pass.setup;
     const int thread = int(threadIdx.x);
-    int64_t line = blockIdx.x;
+    int64_t line = pass.first_run + blockIdx.x;
     const int64_t first_angle = gimg_split(&line, &setup.by_runs) * setup.run;
     const int64_t first = line * setup.angles + first_angle;
     const int count = int(gimg_min(setup.run, setup.angles - first_angle));
@@ -155,12 +156,15 @@ __global__ void __launch_bounds__(ITEM_THREADS) merge_runs(ARGUMENTS Pass pass) 
 }
 
 template <class Word, int THREADS, int ITEMS>
-gimg_status launch_sorter(const Pass &pass, gimg_stream stream) {
+gimg_status launch_sorter(Pass pass, gimg_stream stream) {
     const stripes_setup &setup = pass.setup;
-    return launch(sort_runs<Word, THREADS, ITEMS>,
-                  {setup.slices * setup.width * setup.by_runs.divisor, THREADS,
-                   sizeof(Shared<Word, THREADS, ITEMS>)},
-                  stream, pass);
+    const int64_t runs = setup.slices * setup.width * setup.by_runs.divisor;
+    for (; pass.first_run < runs; pass.first_run += INT32_MAX) {
+        const Grid grid = {gimg_min(runs - pass.first_run, INT32_MAX), THREADS,
+                           sizeof(Shared<Word, THREADS, ITEMS>)};
+        GIMG_TRY(launch(sort_runs<Word, THREADS, ITEMS>, grid, stream, pass));
+    }
+    return GIMG_OK;
 }
 
 } // namespace
@@ -168,13 +172,13 @@ gimg_status launch_sorter(const Pass &pass, gimg_stream stream) {
 gimg_status stripes_sort_on_gpu(const void *any_setup, const gimg_buffers *buffers) {
 #define LAUNCHERS(threads, items)                                                                  \
     {launch_sorter<uint32_t, threads, items>, launch_sorter<uint64_t, threads, items>},
-    constexpr gimg_status (*launchers[][2])(const Pass &,
-                                            gimg_stream) = {STRIPES_SORTERS(LAUNCHERS)};
+    constexpr gimg_status (*launchers[][2])(Pass, gimg_stream) = {STRIPES_SORTERS(LAUNCHERS)};
 #undef LAUNCHERS
     const stripes_setup &setup = *static_cast<const stripes_setup *>(any_setup);
     // Passes alternate between the outputs and the spares. Start so that the last is in the
     // outputs.
-    Pass pass = {setup, {buffers->out[2], buffers->scratch}, {buffers->out[0], buffers->out[1]}, 0};
+    Pass pass = {
+        setup, {buffers->out[2], buffers->scratch}, {buffers->out[0], buffers->out[1]}, 0, 0};
     if (setup.merges % 2)
         std::swap(pass.from, pass.to);
     gimg_layout columns = setup.columns;
