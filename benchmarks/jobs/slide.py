@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.jobs.common import Imports, Job, check_objects, spots
 
-STAIN = np.float32([0.65, 0.70, 0.29])  # haematoxylin's absorbance of red, green and blue
+STAIN = np.array([0.65, 0.70, 0.29], np.float32)  # haematoxylin's absorbance of red, green and blue
 
 
 def make(shrink: int) -> dict[str, Any]:
