@@ -3,10 +3,11 @@
 #include "common/plan.h"
 #include "projector/projector.h"
 
-enum { CPU_FORWARD, CPU_BACKWARD, GENERAL, TILES, BACKWARD_SLICES, BACKWARD_BUNDLES };
+enum { CPU_FORWARD, CPU_BACKWARD, CPU_BUNDLES, GENERAL, TILES, BACKWARD_SLICES, BACKWARD_BUNDLES };
 static const gimg_algorithm algorithms[] = {
     [CPU_FORWARD] = {"projector/cpu_forward", project_on_cpu},
     [CPU_BACKWARD] = {"projector/cpu_backward", backproject_on_cpu},
+    [CPU_BUNDLES] = {"projector/cpu_bundles", backproject_bundles_on_cpu},
     [GENERAL] = {"projector/general", GIMG_LAUNCHER(projector_general_on_gpu)},
     [TILES] = {"projector/tiles", GIMG_LAUNCHER(project_on_gpu)},
     [BACKWARD_SLICES] = {"projector/backward_slices", GIMG_LAUNCHER(backproject_slices_on_gpu)},
@@ -18,6 +19,7 @@ enum {
     SHORTEST_TILED_RAY = 8,       // on shorter rays, staging costs more than it saves
     LONGEST_TILED_SIDE = 1 << 24, // of the image
     TALLEST_TILE = 128,
+    LEAST_CPU_BUNDLE = 3,          // slices, which take about as long alone as a whole bundle
     MOST_TILE_BYTES = 80 << 10,    // holds the tallest tile in float32, and half of it in float64
     MOST_SCRATCH_BYTES = 64 << 20, // for the partial sums of one batch
 };
@@ -69,8 +71,14 @@ static bool bundles_pay(const projector_setup *setup, const gimg_target *target)
 
 static int choose_algorithm(projector_setup *setup, const gimg_target *target, gimg_plan *plan) {
     const gimg_projector_job *job = &setup->job;
+    if (target->device == GIMG_HOST && job->kind == GIMG_PROJECT)
+        return CPU_FORWARD;
     if (target->device == GIMG_HOST)
-        return job->kind == GIMG_PROJECT ? CPU_FORWARD : CPU_BACKWARD;
+        return job->kind != GIMG_COVERAGE && setup->has_one_center &&
+                       gimg_takes(target, &algorithms[CPU_BUNDLES],
+                                  setup->slices >= LEAST_CPU_BUNDLE)
+                   ? CPU_BUNDLES
+                   : CPU_BACKWARD;
     if (job->kind == GIMG_PROJECT)
         return plan_tiles(setup, target, plan) ? TILES : GENERAL;
     if (job->kind == GIMG_COVERAGE || job->rays == 0 ||

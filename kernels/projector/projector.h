@@ -303,12 +303,14 @@ GIMG_INLINE size_t project_tile_bytes(const projector_setup *setup) {
 // Backward on a GPU, a tile is a square. A *bundle* is as many slices as one load from shared
 // memory can serve, with one sample of each.
 enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16 };
+enum { PROJECTOR_CPU_BUNDLE = 8 }; // slices, whose doubles fill a cache line
 
 // For any job that starts with a gimg_projector_job.
 GIMG_EXTERN void projector_narrow(void *job, const gimg_box *block, gimg_part *part);
 
 GIMG_EXTERN gimg_status project_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_on_cpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status backproject_bundles_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status projector_general_on_gpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status project_on_gpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_slices_on_gpu(const void *setup, const gimg_buffers *buffers);

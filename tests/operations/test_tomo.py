@@ -195,6 +195,21 @@ def test_the_other_algorithms(backend, rng, function, reference, dtype, interpol
     assert_close(actual, np.array(expected), dtype)
 
 
+@pytest.mark.parametrize("function", [tomo.backproject, tomo.project_adjoint, tomo.fbp])
+@each_interpolation
+def test_a_bundle_on_the_cpu_has_the_bits_of_its_slices(
+    instruction_set, rng, function, interpolation
+):
+    """A bundle has 8 slices, and its tile 16 x 32 pixels."""
+    for slices, shape in (3, (15, 31)), (8, (16, 32)), (11, (17, 33)):
+        stack = noise(rng, (slices, THETA.size, 30), "float64")
+        stack[1, 0, 12], stack[2, 9, 7] = np.nan, np.inf  # at angles that give some taps no weight
+        apply = functools.partial(function, theta=THETA, interpolation=interpolation, shape=shape)
+        expected = np.array([apply(each, center=12.5) for each in stack])
+        np.testing.assert_array_equal(apply(stack, center=12.5), expected)
+        assert _core._last_algorithm() == "projector/cpu_bundles"
+
+
 @each_interpolation
 def test_a_projection_sums_a_rotation(backend, rng, interpolation):
     """This holds if nothing turns out of the frame."""
