@@ -4,11 +4,13 @@ Run it with `make test-mutations`. The tests named for a bug must pass without i
 fail in the stated way.
 """
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -136,20 +138,25 @@ def mutated_source(mutation: Mutation) -> str:
     return source.replace(mutation.old, mutation.new)
 
 
+def check(mutation: Mutation, source: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="gimg-mutation-") as folder:
+        tree = Path(folder)
+        copy_project(tree)
+        if (run := build_and_test(tree, mutation.tests)).returncode:
+            sys.exit(f"{run.stdout}\nThe tests fail with no mutation: {mutation.tests}")
+        (tree / mutation.file).write_text(source)
+        run = build_and_test(tree, mutation.tests)
+    symptom = re.search(mutation.symptom, run.stdout, re.MULTILINE)
+    if not (run.returncode and symptom):
+        sys.exit(f"{run.stdout}\nNot caught: {mutation.name}, in {mutation.file}.")
+    return f"Caught {mutation.name}: {symptom[0]}"
+
+
 def main() -> None:
-    sources = {mutation: mutated_source(mutation) for mutation in MUTATIONS}
-    for mutation, source in sources.items():
-        with tempfile.TemporaryDirectory(prefix="gimg-mutation-") as folder:
-            tree = Path(folder)
-            copy_project(tree)
-            if (run := build_and_test(tree, mutation.tests)).returncode:
-                sys.exit(f"{run.stdout}\nThe tests fail with no mutation: {mutation.tests}")
-            (tree / mutation.file).write_text(source)
-            run = build_and_test(tree, mutation.tests)
-        symptom = re.search(mutation.symptom, run.stdout, re.MULTILINE)
-        if not (run.returncode and symptom):
-            sys.exit(f"{run.stdout}\nNot caught: {mutation.name}, in {mutation.file}.")
-        print(f"Caught {mutation.name}: {symptom[0]}", flush=True)
+    sources = [*map(mutated_source, MUTATIONS)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for outcome in pool.map(check, MUTATIONS, sources):
+            print(outcome, flush=True)
 
 
 if __name__ == "__main__":
