@@ -35,7 +35,8 @@ static bool parse_lengths(PyObject *stat_length, gimg_margins_job *job) {
                       after = job->pad.padded.size[i / 2] - shape->size[i / 2] - before;
         if (length == 0 && !gives_nan && (i % 2 ? after : before) > 0)
             return fail(PyExc_ValueError, "stat_length of 0 yields no value for padding");
-        job->lengths[i / 2][i % 2] = (int64_t)fminl(length, shape->size[i / 2]);
+        const int64_t size = shape->size[i / 2];
+        job->lengths[i / 2][i % 2] = (int64_t)fminl(length, size);
     }
     return true;
 }

@@ -131,7 +131,7 @@ GIMG_INLINE void add_to_bundle(int taps, const run_taps *run, const double *rays
     typedef double vector __attribute__((vector_size(GIMG_VECTOR_BYTES)));
     enum { VECTORS = BUNDLE * sizeof(double) / sizeof(vector) };
 #pragma GCC unroll 2
-    for (ptrdiff_t i = 0; i < count; i++) {
+    for (ptrdiff_t i = 0; i < sampling_whole_groups(count); i++) {
         const vector *own = (const vector *)rays + (ptrdiff_t)run->first[i] * VECTORS;
 #pragma GCC unroll 4
         for (int part = 0; part < VECTORS; part++) {
