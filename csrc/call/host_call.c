@@ -101,12 +101,14 @@ static gimg_status stream_task(void *context) {
 }
 
 static bool check_streaming(gimg_status status, const gimg_streaming *streaming) {
-    if (status != GIMG_OVER_LIMIT)
+    if (streaming->least_bytes == 0)
         return check_status(status);
-    return fail(PyExc_ValueError,
-                "memory_limit must be at least about %zu bytes for this call, not %zu: smaller "
-                "blocks of the result would each read too much of the input",
-                streaming->least_bytes, streaming->memory_limit);
+    const bool needs_whole = status != GIMG_OVER_LIMIT;
+    return fail(needs_whole ? PyExc_MemoryError : PyExc_ValueError,
+                "memory_limit must be at least about %zu bytes for this call, not %zu: %s",
+                streaming->least_bytes, streaming->memory_limit,
+                needs_whole ? "it needs a whole array, slice or line on the GPU at once"
+                            : "smaller blocks of the result would each read too much of the input");
 }
 
 static bool stream_with_bar(placed_call *placed, host_call *host) {

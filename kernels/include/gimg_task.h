@@ -81,7 +81,7 @@ typedef struct gimg_streaming {
     int64_t blocks, blocks_done; // of this round
     double share_before, share;  // of the work: that of earlier rounds, and this one's
     const gimg_algorithm *algorithm;
-    size_t least_bytes; // with GIMG_OVER_LIMIT, the smallest workspace that was found
+    size_t least_bytes; // the smallest workspace that was found, if that exceeds the limit
 } gimg_streaming;
 
 // Runs a task whose arrays are all on the host, and waits for it. On a device, the work follows

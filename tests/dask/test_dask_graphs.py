@@ -27,9 +27,10 @@ ARGUMENTS = {
     "grey_erosion": {"structure": np.eye(3)},
     "grey_dilation": {"structure": np.eye(4), "origin": -1},
     "inf_convolution": {"kernel": np.eye(3), "niter": 3, "periodic": (True, False)},
+    # Only order 0 gives the same bits on every device.
     "affine_transform": {"matrix": ROTATION, "order": 0},
-    "shift": {"shift": (0.5, -3), "order": 1},
-    "rotate": {"angle": 30, "reshape": False, "order": 1},
+    "shift": {"shift": (0.5, -3), "order": 0},
+    "rotate": {"angle": 30, "reshape": False, "order": 0},
 }
 each_function = pytest.mark.parametrize("name", ARGUMENTS)
 

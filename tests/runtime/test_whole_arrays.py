@@ -156,7 +156,10 @@ def test_a_limit_that_whole_axes_exceed(monkeypatch, rng, call):
     image = rng.random((60, 60))
     with gimg.options(device="cpu"):
         expected = call(image)
-    with gimg.options(device="cuda:0", memory_limit=10_000), pytest.raises(MemoryError):
+    with (
+        gimg.options(device="cuda:0", memory_limit=10_000),
+        pytest.raises(MemoryError, match="memory_limit must be at least"),
+    ):
         call(image)
     with (
         gimg.options(device="auto", memory_limit=10_000),

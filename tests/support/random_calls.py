@@ -390,7 +390,7 @@ def outcome(call, *args, **options):
     try:
         with gimg.options(**options):
             return _core._read_to_host(call(*args), "the result")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, MemoryError) as error:
         return repr(error)
 
 
