@@ -1,19 +1,10 @@
 // Keys in the low bits of a word, for kernels that subtract them and count their digits.
 #pragma once
 
-#include "common/gpu/launch.cuh"
+#include "common/gpu/item_types.cuh"
 #include "common/keys.h"
 
 #include <type_traits>
-
-// Calls `work` with a value of the unsigned type that holds an item.
-template <class Work>
-gimg_status with_item(const gimg_keying &keying, Work work) {
-    return keying.item_size == 1   ? work(uint8_t())
-           : keying.item_size == 2 ? work(uint16_t())
-           : keying.item_size == 4 ? work(uint32_t())
-                                   : work(uint64_t());
-}
 
 template <class Item>
 using KeyOf = std::conditional_t<sizeof(Item) == 8, uint64_t, uint32_t>;

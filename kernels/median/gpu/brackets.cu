@@ -293,7 +293,7 @@ gimg_status median_by_brackets(const void *setup, const gimg_buffers *buffers) {
     const Grid grid = {args.sizes.tiles, THREADS,
                        size_t(median_bracket_list_bytes(args.rule.item_size) +
                               median_bracket_window_bytes(&args.sizes))};
-    return with_item(args.rule.keying, [&](auto item) {
+    return with_item(args.rule.item_size, [&](auto item) {
         using Item = decltype(item);
         return launch(args.sizes.chords ? search_brackets<Item, FootprintWindow>
                                         : search_brackets<Item, BoxWindow>,

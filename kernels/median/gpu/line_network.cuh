@@ -11,6 +11,7 @@
 #pragma once
 
 #include "common/gpu/comparisons.cuh"
+#include "common/gpu/item_types.cuh"
 #include "common/gpu/keys.cuh"
 #include "median/gpu/counting.cuh"
 #include "median/median.h"
@@ -133,19 +134,6 @@ DEVICE_INLINE void store_lines(const typename Keys::Word *staged, const Run *run
     });
 }
 
-// Calls `work` with a value of the item's type. Narrow items take a whole word each.
-template <class Word, class Work>
-DEVICE_INLINE void with_line_item(int size, Work work) {
-    if constexpr (sizeof(Word) == 8)
-        work(uint64_t());
-    else if (size == 4)
-        work(uint32_t());
-    else if (size == 2)
-        work(uint16_t());
-    else
-        work(uint8_t());
-}
-
 template <class Network, class Keys>
 __global__ void __launch_bounds__(LINE_WARPS *WARP)
     select_along_lines(ARGUMENTS LineArguments<Keys> args) {
@@ -162,7 +150,7 @@ __global__ void __launch_bounds__(LINE_WARPS *WARP)
     __syncthreads();
     const Word highest_counted = Keys::narrow(args.rule.keying, args.rule.highest_counted);
     Word highest = 0;
-    with_line_item<Word>(args.rule.item_size, [&](auto item) {
+    with_item_in<Word>(args.rule.item_size, [&](auto item) {
         highest = stage_lines<decltype(item)>(staged, runs, args);
     });
     const bool has_nan = __syncthreads_or(highest > highest_counted);
@@ -190,8 +178,8 @@ __global__ void __launch_bounds__(LINE_WARPS *WARP)
     for (int i = 0; i < LINE_OUTPUTS; i++)
         mine[i * LINE_PITCH] = medians[i];
     __syncthreads();
-    with_line_item<Word>(args.rule.item_size,
-                         [&](auto item) { store_lines<decltype(item)>(staged, runs, args); });
+    with_item_in<Word>(args.rule.item_size,
+                       [&](auto item) { store_lines<decltype(item)>(staged, runs, args); });
 }
 
 // Launches with the first of the key classes that is wide enough.

@@ -233,7 +233,7 @@ gimg_status quantile_passes_on_gpu(const void *any_setup, const gimg_buffers *bu
              pass.first_quantile += pass.quantile_count) {
             pass.quantile_count =
                 int(gimg_min(setup.quantiles_together, setup.quantile_count - pass.first_quantile));
-            GIMG_TRY(with_item(setup.keying, [&](auto item) {
+            GIMG_TRY(with_item(setup.keying.item_size, [&](auto item) {
                 return search_lines<decltype(item)>(pass, buffers);
             }));
         }

@@ -161,7 +161,7 @@ gimg_status quantile_staged_on_gpu(const void *setup, const gimg_buffers *buffer
     const int together = lines.setup.lines_together;
     const Grid grid = {gimg_ceil_div(lines.setup.lines, together), QUANTILE_THREADS,
                        size_t(quantile_staged_bytes(&lines.setup, together))};
-    return with_item(lines.setup.keying, [&](auto item) {
+    return with_item(lines.setup.keying.item_size, [&](auto item) {
         using Item = decltype(item);
         return launch(together > 1 ? select_staged<Item, WARP>
                                    : select_staged<Item, QUANTILE_THREADS>,

@@ -1,6 +1,6 @@
 // The restore on a GPU. A thread block scatters a few whole lines into shared memory, and writes
 // them as rows. Lines too long for that are scattered straight into the output.
-#include "common/gpu/launch.cuh"
+#include "common/gpu/item_types.cuh"
 #include "stripes/stripes.h"
 
 namespace {
@@ -77,10 +77,9 @@ gimg_status stripes_restore_on_gpu(const void *any_setup, const gimg_buffers *bu
         return launch(restore_items, item_grid(gimg_count(&setup.columns.shape)), buffers->stream,
                       args);
     args.by_tiles = gimg_make_divider(gimg_ceil_div(setup.width, setup.tile_lines));
-    void (*const by_size_log2[])(Restore) = {restore_tiles<uint8_t>, restore_tiles<uint16_t>,
-                                             restore_tiles<uint32_t>, restore_tiles<uint64_t>};
-    return launch(by_size_log2[__builtin_ctz(setup.item_size)],
-                  {setup.slices * args.by_tiles.divisor, THREADS,
-                   size_t(setup.tile_lines) * setup.pitch * setup.item_size},
-                  buffers->stream, args);
+    const Grid grid = {setup.slices * args.by_tiles.divisor, THREADS,
+                       size_t(setup.tile_lines) * setup.pitch * setup.item_size};
+    return with_item(setup.item_size, [&](auto item) {
+        return launch(restore_tiles<decltype(item)>, grid, buffers->stream, args);
+    });
 }

@@ -1,6 +1,6 @@
 // The sort on a GPU. A transposing copy turns the columns into lines. A thread block then sorts one
 // run in its registers, and a line of several runs is merged, a pair of runs at a time.
-#include "common/gpu/launch.cuh"
+#include "common/gpu/item_types.cuh"
 #include "gimg_runtime.h"
 #include "stripes/stripes.h"
 
@@ -47,19 +47,6 @@ DEVICE_INLINE Word key_of(const Pass &pass, int64_t item) {
                 (64 - 8 * sizeof(Word)));
 }
 
-// Calls `work` with a value of the item's type.
-template <class Word, class Work>
-DEVICE_INLINE void with_item(int size, Work work) {
-    if constexpr (sizeof(Word) == 8)
-        work(uint64_t());
-    else if (size == 4)
-        work(uint32_t());
-    else if (size == 2)
-        work(uint16_t());
-    else
-        work(uint8_t());
-}
-
 template <class Word, int THREADS, int ITEMS>
 __global__ void __launch_bounds__(THREADS,
                                   fitting_thread_blocks(RESIDENT_THREADS<Word> / THREADS, THREADS))
@@ -77,7 +64,7 @@ __global__ void __launch_bounds__(THREADS,
 
     // The slots past the run's end sort last, as the sort is stable.
     Word keys[ITEMS], differing = 0;
-    with_item<Word>(setup.item_size, [&](auto item) {
+    with_item_in<Word>(setup.item_size, [&](auto item) {
         const Word sample = key_of<Word, sizeof item>(pass, first);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++)
@@ -107,7 +94,7 @@ __global__ void __launch_bounds__(THREADS,
     const int end_bit = high ? 64 - __clz(high) : 32 - __clz(low | 1);
     typename Memory::Sort(shared.sort).SortBlockedToStriped(keys, indices, begin_bit, end_bit);
 
-    with_item<Word>(setup.item_size, [&](auto item) {
+    with_item_in<Word>(setup.item_size, [&](auto item) {
         constexpr int SIZE = sizeof item;
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
