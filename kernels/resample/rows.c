@@ -18,7 +18,7 @@ static bool ends_with_channels(const resample_setup *setup) {
     const int last = setup->sampled.ndim - 1, columns = setup->out_shape.ndim;
     const sampling_axis *axis = &setup->sampled.axes[last];
     if (!setup->matrix_is_inline || last == 0 || columns == 1 || axis->taps > 1 ||
-        axis->stride != 1 || axis->size > MOST_CHANNELS ||
+        axis->size > MOST_CHANNELS ||
         axis->size * gimg_item_size(setup->sampled.dtype) > MOST_PIXEL_BYTES ||
         axis->size != setup->out_shape.size[columns - 1] || setup->out_start[columns - 1] != 0)
         return false;
@@ -54,6 +54,7 @@ int resample_count_active(const resample_setup *setup) {
 void resample_prepare_rows(resample_rows *rows) {
     resample_setup *setup = &rows->work.setup;
     rows->channels = ends_with_channels(setup) ? remove_last_axis(setup) : 1;
+    rows->channel_stride = rows->channels > 1 ? setup->sampled.axes[setup->sampled.ndim].stride : 1;
     rows->in_part = gimg_part_dtype(setup->sampled.dtype);
     rows->out_part = gimg_part_dtype(setup->out_dtype);
     rows->in_parts = 1 + gimg_is_complex(setup->sampled.dtype);

@@ -16,6 +16,7 @@ typedef struct {
     // of the setup. Its items are `channels`, which share their taps.
     resample_work work;
     int channels;
+    int64_t channel_stride; // in the sampled array, in items. It is 1 on the CPU
     // The active tracks come first, and of those the ones with several taps, from the last axis
     // back.
     sampling_track tracks[GIMG_MAX_AXES];

@@ -11,6 +11,14 @@ GIMG_INLINE bool sampling_is_surely_fill(const sampling_array *array, const samp
     return (at < axis->low || at > axis->high) && !array->wraps_beyond;
 }
 
+// fmod, for a whole period. fmod itself is slow: it takes a step for each bit of the quotient.
+GIMG_INLINE double sampling_remainder(double at, double period) {
+    if (fabs(at) >= 0x1p52)
+        return fmod(at, period);
+    const double rest = at - trunc(at / period) * period; // exact, but maybe a period too far
+    return rest * at < 0 ? rest + copysign(period, at) : rest;
+}
+
 // Moves a finite coordinate that lies beyond an axis to one with the same value that lies on the
 // axis or within a few samples of it.
 GIMG_INLINE double sampling_fold(const sampling_array *array, double at, double size) {
@@ -27,7 +35,7 @@ GIMG_INLINE double sampling_fold(const sampling_array *array, double at, double 
                                                        : 2 * (size - 1 + repeat);
     const double phase = fabs(at) < period       ? at
                          : fabs(at) < 2 * period ? at - copysign(period, at)
-                                                 : fmod(at, period);
+                                                 : sampling_remainder(at, period);
     if (array->wraps_beyond)
         return at < 0 ? phase + period : phase;
     if (border == GIMG_BORDER_WRAP)

@@ -1,6 +1,7 @@
 """gimg.ndimage's affine_transform, map_coordinates, rotate, shift and zoom."""
 
 import inspect
+import itertools
 
 import numpy as np
 import pytest
@@ -139,6 +140,15 @@ def test_coordinates_of_every_dtype_on_either_side(backend, rng, dtype):
         assert_close(backend.run(ndi.map_coordinates, image, placed, order=1), expected, 300)
 
 
+@pytest.mark.parametrize("periods", [3, -3, 10**6, -(10**12), 2**48, 2**51])
+def test_coordinates_many_periods_away(backend, periods):
+    """Some lie as near to a whole number of periods as a double can."""
+    line, far = np.arange(7.0) ** 2, 7.0 * periods
+    at = np.array([np.nextafter(far, -np.inf), far, np.nextafter(far, np.inf), far + 2, far - 2])
+    actual = backend.run(ndi.map_coordinates, line, at[None], order=1, mode="grid-wrap")
+    assert_close(actual, np.interp(at % 7, range(8), [*line, line[0]]), line.max())
+
+
 @pytest.mark.parametrize("order", [0, 1, 3])
 @pytest.mark.parametrize("out_shape", [(1100,), (2, 515), (130, 1), (67, 3), (33, 65)])
 def test_rows_of_any_length(backend, rng, order, out_shape):
@@ -159,6 +169,22 @@ def test_a_placed_matrix_with_a_short_last_axis(backend, rng, order, shape):
         backend.assert_ran("resample/low_order")
         expected = ndimage.affine_transform(image, matrix, **options)
         assert_close(result, expected, abs(image).max())
+
+
+@pytest.mark.parametrize("mode", ["constant", "grid-constant", "nearest", "mirror", "wrap"])
+@pytest.mark.parametrize("shape", [(5, 9, 40), (7, 9, 3), (3, 4, 5, 33), (5, 4, 6, 4)])
+def test_a_placed_matrix_that_moves_an_axis_by_whole_steps(backend, rng, mode, shape):
+    image, ndim = noise(rng, shape, "float64"), len(shape)
+    for axis, (slope, shear, offset) in itertools.product(
+        (0, ndim - 1), [(1, 0, 0), (-1, 1, 2), (2, -1, -1), (0.5, 0, 0), (1, 0, 0.5)]
+    ):
+        matrix = np.eye(ndim, ndim + 1) + rng.uniform(-0.3, 0.3, (ndim, ndim + 1))
+        matrix[axis] = 0
+        matrix[axis, [axis, 1, ndim]] = slope, shear, offset
+        options = {"order": 1, "mode": mode, "cval": 7}
+        result = backend.run(ndi.affine_transform, image, backend.put(matrix), **options)
+        backend.assert_ran("resample/low_order")
+        assert_close(result, ndimage.affine_transform(image, matrix, **options), abs(image).max())
 
 
 @pytest.mark.parametrize("placed", [False, True])

@@ -65,6 +65,18 @@ def test_interpolation(rng, order, algorithm):
         assert_close(result, expected, max(abs(view).max(), 3))
 
 
+@pytest.mark.parametrize("algorithm", ["resample/low_order", "resample/general"])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("channels", [np.s_[::-1], np.s_[::2]], ids=["reversed", "stepped"])
+def test_interpolation_of_channels(rng, channels, dtype, algorithm):
+    view = noise(rng, (9, 40, 5), dtype)[..., channels]
+    for order in 0, 1:
+        with forcing(algorithm):
+            result = ndimage.shift(to_device(view), (0.3, -1.2, 0), order=order).get()
+        expected = scipy_ndimage.shift(view, (0.3, -1.2, 0), order=order)
+        assert_close(result, expected, abs(view).max())
+
+
 @pytest.mark.parametrize("algorithm", ["linear/strips", "linear/whole_rows", "linear/columns"])
 def test_separable_filters(rng, algorithm):
     for _ in range(30):

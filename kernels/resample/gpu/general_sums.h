@@ -178,7 +178,8 @@ GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
             if (is_fill) {
                 resample_copy(work, output * rows->channels + channel, &setup->fill_item, 0);
             } else {
-                resample_copy(work, output * rows->channels + channel, origin, channel);
+                resample_copy(work, output * rows->channels + channel, origin,
+                              channel * rows->channel_stride);
                 resample_clip_copied(work, output * rows->channels + channel);
             }
         }
@@ -191,10 +192,12 @@ GIMG_INLINE void resample_finish(const resample_rows *rows, const char *origin,
         const int part = number & (rows->parts - 1);
         double sum = 0;
         if (part < rows->in_parts) {
-            sum = taps == 1 ? resample_load(origin, 0, rows->in_part)
-                            : resample_sum(rows, origin, found, tracks, taps, rows->in_part);
-            origin += rows->part_size;
+            const char *first = origin + part * rows->part_size;
+            sum = taps == 1 ? resample_load(first, 0, rows->in_part)
+                            : resample_sum(rows, first, found, tracks, taps, rows->in_part);
         }
+        if (part == rows->parts - 1)
+            origin += rows->channel_stride * rows->in_parts * rows->part_size;
         resample_store(work->out, output * numbers + number, rows->out_part,
                        sampling_add_fill(&setup->sampled, sum, inside, part));
     } while (++number < numbers);

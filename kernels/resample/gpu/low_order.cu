@@ -21,8 +21,10 @@ constexpr int TURNED_TEAM_BITS = 3, STRAIGHT_TEAM_BITS = 5;
 struct Arguments : Lattice {
     int64_t row_count, width;
     int team_bits, band_bits, run;
+    unsigned channel_stride;
     gimg_divider by_runs, by_rows;                // of a row, and of a matrix
     const char *lists[RESAMPLE_LOW_ORDER_TRACKS]; // of listed coordinates
+    bool is_matrix_unseen;                        // by the host
     // With a short last axis, a row spans the last two. Its maps are then along the first of those,
     // and have the last one's factor in place of a `before`.
     bool spans_two_axes;
@@ -97,15 +99,16 @@ struct Share {
 };
 
 // `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
-template <class Real, int LIVE, int TRACKS, int VARYING>
+template <class OneCell, int VARYING = OneCell::TRACKS>
 DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Share share) {
+    constexpr int LIVE = OneCell::LIVE, TRACKS = OneCell::TRACKS;
     // Of a batch: as many outputs as the registers hold.
     constexpr int SIZE = TRACKS == 1 ? 4 : (TRACKS == 2 ? 2 : 1) * (LIVE == 0 ? 2 : 1);
     constexpr bool IS_STRAIGHT = VARYING < TRACKS;
     const resample_setup &setup = args.rows.work.setup;
     const int team = 1 << args.team_bits, channels = args.rows.channels,
               last = setup.out_shape.ndim - 1;
-    Cell<Real, 0, 1> fixed; // on the tracks that are not active
+    Cell<typename OneCell::Real, 0, 1> fixed; // on the tracks that are not active
     fixed.outside = 0;
     unsigned origin = 0;
 #pragma unroll 1
@@ -126,13 +129,13 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         for (int track = 0; track < TRACKS; track++)
             at[track] = sampling_coordinate({before, factors[track], afters[track]}, x);
     };
-    Cell<Real, LIVE, TRACKS> steady = {}; // on the tracks that do not vary
+    OneCell steady = {}; // on the tracks that do not vary
     steady.outside = fixed.outside;
     if constexpr (IS_STRAIGHT) {
         double at[TRACKS];
         map(double(share.ahead) + setup.out_start[last], at);
         steady.template locate<VARYING, TRACKS>(args, 0, at);
-        Cell<Real, LIVE, TRACKS> ahead = steady;
+        OneCell ahead = steady;
         ahead.template locate<0, VARYING>(args, 0, at);
         prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
     }
@@ -164,7 +167,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
             listed.load(args, output, count);
             listed.take(args, at);
         }
-        Batch<Real, LIVE, TRACKS, SIZE> batch;
+        Batch<OneCell, SIZE> batch;
         batch.count = count;
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
@@ -174,9 +177,19 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         int channel = 0;
 #pragma unroll 1
         do
-            batch.finish(args, origin + channel, output + channel, stride);
+            batch.finish(args, origin + channel * args.channel_stride, output + channel, stride);
         while (++channel < channels);
     }
+}
+
+// Of the coordinates that a matrix gives along a row.
+DEVICE_INLINE bool has_whole_numbers(const gimg_scale &map) {
+    return map.before == rint(map.before) && map.factor == rint(map.factor) &&
+           map.after == rint(map.after);
+}
+
+DEVICE_INLINE bool is_one_whole_number(const gimg_scale &map) {
+    return map.before == 0 && map.factor == 0 && map.after == rint(map.after);
 }
 
 // On a multiprocessor. A thread needs more registers for many corners, or for a batch of outputs.
@@ -207,11 +220,18 @@ __global__ void __launch_bounds__(THREADS,
         maps[track] = map_row(args, args.rows.tracks[track].index, row, matrix);
     __syncwarp();
     const int length = int(gimg_min(args.width - start, args.run));
-    if (has_row)
-        along_row<Real, LIVE, TRACKS, VARYING>(args, maps,
-                                               {row, start + member,
-                                                (length - member + team - 1) >> args.team_bits,
-                                                start + (member * length >> args.team_bits)});
+    if (!has_row)
+        return;
+    const Share share = {row, start + member, (length - member + team - 1) >> args.team_bits,
+                         start + (member * length >> args.team_bits)};
+    // The host cannot see that a matrix on the GPU leaves the frames or the channels alone.
+    if constexpr (LIVE > 2 && VARYING == LIVE) {
+        if (args.is_matrix_unseen && is_one_whole_number(maps[LIVE - 1]))
+            return along_row<Cell<Real, LIVE - 1, LIVE - 1>>(args, maps, share);
+        if (args.is_matrix_unseen && has_whole_numbers(maps[0]))
+            return along_row<Cell<Real, LIVE - 1, LIVE, 1>>(args, maps, share);
+    }
+    along_row<Cell<Real, LIVE, TRACKS>, VARYING>(args, maps, share);
 }
 
 using Kernel = void (*)(Arguments);
@@ -272,10 +292,8 @@ bool runs_straight(const resample_rows &rows) {
 int64_t form_teams(Arguments &args, int multiprocessors) {
     const resample_setup &setup = args.rows.work.setup;
     const int64_t *const last = &setup.out_shape.size[setup.out_shape.ndim - 1];
-    // The host cannot see whether a matrix on the GPU leaves the last axis alone, as for channels.
-    args.spans_two_axes = !setup.matrix_is_inline && setup.map <= GIMG_MAP_LINEAR_PART &&
-                          setup.out_shape.ndim > 1 && last[0] < SHORT_ROW &&
-                          last[0] * last[-1] < INT32_MAX / 2;
+    args.spans_two_axes = args.is_matrix_unseen && setup.out_shape.ndim > 1 &&
+                          last[0] < SHORT_ROW && last[0] * last[-1] < INT32_MAX / 2;
     // Listed coordinates have no rows of their own.
     args.width = setup.map == GIMG_MAP_COORDINATES ? setup.outputs
                                                    : last[0] * (args.spans_two_axes ? last[-1] : 1);
@@ -306,6 +324,8 @@ gimg_status resample_launch_low_order(const resample_rows *rows, const gimg_buff
     const gimg_border border = setup.sampled.border;
     Arguments args;
     args.rows = *rows;
+    args.channel_stride = unsigned(rows->channel_stride);
+    args.is_matrix_unseen = !setup.matrix_is_inline && setup.map <= GIMG_MAP_LINEAR_PART;
     args.repeats = border != GIMG_BORDER_CONSTANT && border != GIMG_BORDER_NEAREST;
     for (int track = 0; track < setup.sampled.ndim; track++) {
         args.steps[track] = steps_of(*rows, track);

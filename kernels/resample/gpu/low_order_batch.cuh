@@ -25,9 +25,9 @@ DEVICE_INLINE const char *sample_at(const Lattice &lattice, unsigned offset) {
 }
 
 // Outputs that a thread does together, so that their loads are in flight at the same time.
-template <class Real, int LIVE, int TRACKS, int SIZE>
+template <class OneCell, int SIZE>
 struct Batch {
-    using OneCell = Cell<Real, LIVE, TRACKS>;
+    using Real = typename OneCell::Real;
     static constexpr int CORNERS = OneCell::CORNERS;
 
     OneCell cells[SIZE];
@@ -73,7 +73,7 @@ struct Batch {
     DEVICE_INLINE void finish(const Lattice &lattice, unsigned origin, int64_t output,
                               int stride) const {
         const resample_setup &setup = lattice.rows.work.setup;
-        if (LIVE > 0 || setup.sampled.dtype != setup.out_dtype)
+        if (OneCell::LIVE > 0 || setup.sampled.dtype != setup.out_dtype)
             interpolate(lattice, origin, output, stride);
         else if (setup.out_item_size == 4)
             copy<uint32_t>(lattice, origin, output, stride);

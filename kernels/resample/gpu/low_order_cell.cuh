@@ -48,10 +48,12 @@ static __device__ __attribute__((noinline)) double fold_out_of_line(const sampli
     return sampling_fold(array, at, size);
 }
 
-// What one output reads. The first LIVE of its TRACKS have two taps, and the others one.
-template <class Real, int LIVE, int TRACKS>
+// What one output reads. Of its TRACKS, LIVE have two taps, from FIRST_LIVE on. The others have
+// one.
+template <class RealType, int LIVE_COUNT, int TRACK_COUNT, int FIRST_LIVE = 0>
 struct Cell {
-    static constexpr int CORNERS = 1 << LIVE;
+    using Real = RealType;
+    static constexpr int LIVE = LIVE_COUNT, TRACKS = TRACK_COUNT, CORNERS = 1 << LIVE;
     static constexpr Real ALL_FILL = 2;
 
     Taps<Real> taps[TRACKS];
@@ -64,26 +66,30 @@ struct Cell {
         const auto is_inner = [&](int track) {
             return (at[track] >= tracks[track].inner_low) & (at[track] <= tracks[track].inner_high);
         };
+        const auto is_live = [](int track) {
+            return track >= FIRST_LIVE && track < FIRST_LIVE + LIVE;
+        };
         bool all_inner = true;
 #pragma unroll
         for (int track = FROM; track < UNTIL; track++) {
-            taps[track] = inner_taps(lattice.steps[first_track + track], track < LIVE, at[track]);
+            taps[track] = inner_taps(lattice.steps[first_track + track], is_live(track), at[track]);
             all_inner &= is_inner(track);
         }
         if (GIMG_UNLIKELY(!all_inner)) {
 #pragma unroll
             for (int track = FROM; track < UNTIL; track++)
                 if (!is_inner(track))
-                    taps[track] = edge_taps(lattice, first_track + track, track < LIVE, at[track]);
+                    taps[track] =
+                        edge_taps(lattice, first_track + track, is_live(track), at[track]);
         }
     }
 
-    // Bit `track` of a corner's number picks its tap on that track.
+    // The bits of a corner's number pick its taps on the live tracks.
     DEVICE_INLINE unsigned offset(int corner) const {
         unsigned sum = 0;
 #pragma unroll
         for (int track = TRACKS - 1; track >= 0; track--)
-            sum += corner >> track & 1 ? taps[track].second : taps[track].first;
+            sum += corner << FIRST_LIVE >> track & 1 ? taps[track].second : taps[track].first;
         return sum;
     }
 
@@ -106,7 +112,7 @@ struct Cell {
         else
             return mixer(reduce<LEVEL - 1>(corners, mixer),
                          reduce<LEVEL - 1>(corners + (1 << (LEVEL - 1)), mixer),
-                         taps[LEVEL - 1].fraction);
+                         taps[FIRST_LIVE + LEVEL - 1].fraction);
     }
 
     static DEVICE_INLINE Taps<Real> inner_taps(const Steps &steps, bool is_live, double at) {
