@@ -7,7 +7,7 @@
 
 enum {
     MOST_SEPARABLE_HEIGHT = 129,  // beyond this a tile is mostly halo, and flat_doubling is faster
-    MOST_SEPARABLE_WASTE = 4,     // what the tiles may cover, as a multiple of the array
+    MOST_SEPARABLE_WASTE = 4,     // what the tiles may cover, in arrays for each axis
     MOST_MARCHING_SIDE = 33,      // of the window
     LEAST_MARCHING_ROWS = 32,     // of a tile
     MOST_MARCHING_WINDOWS = 8,    // a tile's height, as a multiple of the window's
@@ -89,8 +89,9 @@ static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const g
     const double waste = (double)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH /
                          (double)pass->stencil.pixels;
     pass->cost = SEPARABLE_COST * in_words(pass) * waste;
+    const int axes = (width > 1) + (pass->stencil.extent[GIMG_Y] > 1);
     return gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_FLAT_SEPARABLE],
-                      waste <= MOST_SEPARABLE_WASTE);
+                      waste <= MOST_SEPARABLE_WASTE * axes);
 }
 
 // A window that is about centred already holds every pixel that a reflection shows it.

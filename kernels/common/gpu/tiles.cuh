@@ -98,31 +98,36 @@ DEVICE_INLINE bool stage_box(Quad<Value> *staged, void *maps, const Item *array,
                   at.x + 4 * box.quads + overread <= tiling.size[2];
     }
 
-    if (inside) {
-        const Item *first[LANES];
-#pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            first[lane] = array + index_of(tiling, corners[lane]) + 4 * column;
-        auto address = [&](int lane, int row) {
-            int z = box.depth == 1 ? 0 : row / box.height;
-            return first[lane] +
-                   (int64_t(z) * (tiling.size[1] - box.height) + row) * tiling.size[2];
-        };
-        auto unchanged = [](Quad<Value> values, int) { return values; };
+    // `address(lane, row)` is that of this thread's quad.
+    auto load_quads = [&](auto address, auto finish) {
         if (aligned)
             sweep(
                 [&](int lane, int row) {
                     return *reinterpret_cast<const ItemQuad<Item> *>(address(lane, row));
                 },
-                unchanged);
+                finish);
         else
             sweep(
                 [&](int lane, int row) { return load_unaligned<sizeof(Item)>(address(lane, row)); },
-                unchanged);
+                finish);
+    };
+
+    if (inside) {
+        const Item *first[LANES];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            first[lane] = array + index_of(tiling, corners[lane]) + 4 * column;
+        load_quads(
+            [&](int lane, int row) {
+                int z = box.depth == 1 ? 0 : row / box.height;
+                return first[lane] +
+                       (int64_t(z) * (tiling.size[1] - box.height) + row) * tiling.size[2];
+            },
+            [](Quad<Value> values, int) { return values; });
         return false;
     }
 
-    // Near a border, fold each row and column once into the maps, then load item by item.
+    // Near a border, fold each row and column once into the maps.
     auto *column_map = static_cast<Quad<int> *>(maps);
     auto *row_map = reinterpret_cast<int64_t *>(column_map + LANES * box.quads);
 #pragma unroll 1
@@ -143,30 +148,49 @@ DEVICE_INLINE bool stage_box(Quad<Value> *staged, void *maps, const Item *array,
         }
     }
     __syncthreads();
-    Quad<int> columns[LANES];
+    // Most columns of quads still lie within the array's rows.
+    int first_whole = 0, end_whole = box.quads;
 #pragma unroll
-    for (int lane = 0; lane < LANES; lane++)
-        columns[lane] = column_map[lane * box.quads + column];
-    sweep(
-        [&](int lane, int row) {
-            const Item *source = array + gimg_max(row_map[lane * rows + row], 0);
-            ItemQuad<Item> items = {};
+    for (const Corner &at : corners) {
+        first_whole = max(first_whole, (overread - at.x + 3) >> 2);
+        end_whole = min(end_whole, (tiling.size[2] - overread - at.x) >> 2);
+    }
+    if (column >= first_whole && column < end_whole)
+        load_quads(
+            [&](int lane, int row) {
+                return array + corners[lane].x + 4 * column +
+                       gimg_max(row_map[lane * rows + row], 0);
+            },
+            [&](Quad<Value> values, int row) {
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                insert_item(items, i, source[max(columns[lane].at[i], 0)]);
-            return items;
-        },
-        [&](Quad<Value> values, int row) {
+                for (int i = 0; i < LANES * 4; i++)
+                    if (row_map[i / 4 * rows + row] < 0)
+                        values.at[i % 4] = with_lane<LANES>(values.at[i % 4], outside, i / 4);
+                return values;
+            });
+
+    // The others are loaded item by item.
+    const int whole = max(end_whole - first_whole, 0), others = box.quads - whole;
+#pragma unroll 1
+    for (int entry = int(threadIdx.x); entry < rows * others; entry += THREADS) {
+        const int row = entry / others, other = entry % others,
+                  quad = other < first_whole ? other : other + whole;
+        ItemQuad<Item> items[LANES] = {};
+        bool is_outside[LANES * 4];
 #pragma unroll
-            for (int lane = 0; lane < LANES; lane++) {
-                bool row_outside = row_map[lane * rows + row] < 0;
+        for (int i = 0; i < LANES * 4; i++) {
+            const int64_t start = row_map[i / 4 * rows + row];
+            const int x = column_map[i / 4 * box.quads + quad].at[i % 4];
+            insert_item(items[i / 4], i % 4, (array + gimg_max(start, 0))[max(x, 0)]);
+            is_outside[i] = start < 0 || x < 0;
+        }
+        Quad<Value> values = convert(items);
 #pragma unroll
-                for (int i = 0; i < 4; i++)
-                    if (row_outside || columns[lane].at[i] < 0)
-                        values.at[i] = with_lane<LANES>(values.at[i], outside, lane);
-            }
-            return values;
-        });
+        for (int i = 0; i < LANES * 4; i++)
+            if (is_outside[i])
+                values.at[i % 4] = with_lane<LANES>(values.at[i % 4], outside, i / 4);
+        staged[row * box.quads + quad] = values;
+    }
     return true;
 }
 

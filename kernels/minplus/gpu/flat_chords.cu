@@ -21,7 +21,11 @@ __global__ void __launch_bounds__(FLAT_THREADS, 2) flat_chords(ARGUMENTS FlatArg
     for (int done = 1; done <= pass.entry_count; done++) {
         const minplus_chord_command command = next;
         next = args.commands[min(done, pass.entry_count - 1)];
-        if (command.action == MINPLUS_TAKE) {
+        if (command.action == MINPLUS_TAKE && command.first == command.second) {
+#pragma unroll
+            for (int i = 0; i < FLAT_OUTPUTS; i++)
+                best[i] = Keys::min(best[i], own[i * pass.pitch + command.first]);
+        } else if (command.action == MINPLUS_TAKE) {
 #pragma unroll
             for (int i = 0; i < FLAT_OUTPUTS; i++)
                 best[i] = Keys::min(Keys::min(best[i], own[i * pass.pitch + command.first]),
