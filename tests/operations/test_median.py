@@ -13,8 +13,8 @@ from support import EMULATED, FLOATS, REALS, assert_same, misaligned, noise
 
 MODES = list(references.NUMPY_MODES)
 KEY_WIDTHS = ["uint8", "int16", "float32", "float64"]
-# Tiles are 32 x 64. The last two shapes have tiles clear of every border, on aligned rows and not.
-SHAPES = [(1, 1), (2, 3), (31, 63), (32, 64), (33, 65), (3, 20, 66), (73, 208), (73, 211)]
+# Tiles are 32 or 64 x 64. The last two shapes have some clear of every border, aligned and not.
+SHAPES = [(1, 1), (2, 3), (31, 63), (32, 64), (33, 65), (3, 64, 66), (135, 208), (135, 211)]
 
 
 def check(backend, image, footprint, mode="reflect", cval=0):
@@ -44,7 +44,7 @@ def test_networks_around_their_tile(backend, rng, side, dtype):
     [(8, "float64"), (9, "float64"), *itertools.product(range(8, 16), KEY_WIDTHS[:3])],
 )
 def test_large_networks(backend, rng, side, dtype):
-    for shape in (31, 63), (33, 65), (72, 140):
+    for shape in (31, 63), (65, 65), (137 if side > 12 else 72, 140):
         check(backend, noise(rng, shape, dtype, 0.1), (side, side), rng.choice(MODES), cval=7)
         backend.assert_ran(f"median/box_1x{side}x{side}")
 
@@ -53,8 +53,8 @@ def test_large_networks(backend, rng, side, dtype):
     ("side", "dtype"), [(3, "float64"), *itertools.product((3, 5), KEY_WIDTHS[:3])]
 )
 def test_cubes_around_their_tile(backend, rng, side, dtype):
-    # Tiles are 4 x 8 x 64.
-    for shape in (3, 7, 63), (4, 8, 64), (2, 5, 9, 65), (10, 18, 136), (10, 18, 139):
+    # Tiles are 8 x 8 x 64.
+    for shape in (7, 7, 63), (8, 8, 64), (2, 9, 9, 65), (18, 18, 136), (18, 18, 139):
         check(backend, noise(rng, shape, dtype, 0.1), (side,) * 3, rng.choice(MODES), cval=7)
         backend.assert_ran(f"median/box_{side}x{side}x{side}")
 

@@ -25,10 +25,19 @@ struct Comparisons {
     // Whichever of a and b is not `known`: the max if the min is known, and the reverse. It
     // computes a + b - known on the multiplier, which is otherwise idle. Carries between lanes
     // cancel.
+    DEVICE_INLINE Word multiplied_other(Word a, Word b, Word known) const {
+        Word other = 0;
+#pragma unroll
+        for (int shift = 0; shift < int(8 * sizeof(Word)); shift += 32)
+            other |=
+                Word(multiply_add(uint32_t(known >> shift), minus_one,
+                                  multiply_add(uint32_t(a >> shift), one, uint32_t(b >> shift))))
+                << shift;
+        return other;
+    }
+
+    // The same. For 64-bit keys, the longer code would pay only in a loop.
     DEVICE_INLINE Word other(Word a, Word b, Word known) const {
-        if constexpr (sizeof(Word) == 4)
-            return multiply_add(known, minus_one, multiply_add(a, one, b));
-        else
-            return a ^ b ^ known;
+        return sizeof(Word) == 4 ? multiplied_other(a, b, known) : a ^ b ^ known;
     }
 };

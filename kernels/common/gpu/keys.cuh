@@ -14,8 +14,6 @@ struct WholeKeys {
     using Word = Unsigned;
     static constexpr int LANES = 1, BITS = 8 * sizeof(Word);
 
-    static constexpr bool serves(int item_size) { return item_size == sizeof(Word); }
-
     // Calls `work` with a value of the type that holds an item.
     template <class Work>
     static DEVICE_INLINE void with_item(const gimg_keying &, Work work) {
@@ -69,8 +67,6 @@ using Keys64 = WholeKeys<uint64_t, int64_t>;
 struct PairedKeys {
     using Word = uint32_t;
     static constexpr int LANES = 2;
-
-    static constexpr bool serves(int item_size) { return item_size <= 2; }
 
     template <class Work>
     static DEVICE_INLINE void with_item(const gimg_keying &keying, Work work) {

@@ -194,12 +194,8 @@ __global__ void __launch_bounds__(Network::THREADS)
     });
 }
 
-// Launches with the first of the key classes that serves the dtype.
-template <class Network, class Keys, class... OtherKeys>
+template <class Network, class Keys>
 gimg_status launch_box(const median_setup &setup, const gimg_buffers &buffers) {
-    if constexpr (sizeof...(OtherKeys) > 0)
-        if (!Keys::serves(setup.rule.item_size))
-            return launch_box<Network, OtherKeys...>(setup, buffers);
     constexpr Box box = Network::box();
     Grid grid = {gimg_ceil_div(setup.tiling.tiles, Keys::LANES), Network::THREADS,
                  box.rows() * box.quads * sizeof(Quad<typename Keys::Word>) +

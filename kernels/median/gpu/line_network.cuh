@@ -182,12 +182,8 @@ __global__ void __launch_bounds__(LINE_WARPS *WARP)
                        [&](auto item) { store_lines<decltype(item)>(staged, runs, args); });
 }
 
-// Launches with the first of the key classes that is wide enough.
-template <class Network, class Keys, class... WiderKeys>
+template <class Network, class Keys>
 gimg_status launch_line(const median_setup &setup, const gimg_buffers &buffers) {
-    if constexpr (sizeof...(WiderKeys) > 0)
-        if (setup.rule.item_size > int(sizeof(typename Keys::Word)))
-            return launch_line<Network, WiderKeys...>(setup, buffers);
     size_t words = size_t(MEDIAN_LINE_RUN + setup.line.extent - 1) * LINE_PITCH;
     Grid grid = {gimg_ceil_div(setup.line.runs, WARP), LINE_WARPS * WARP,
                  WARP * sizeof(Run) + words * sizeof(typename Keys::Word)};

@@ -6,10 +6,14 @@
 typedef struct {
     int widest_item;
     bool is_round; // the footprint is the disc or the ball that fits in the box
-    // For a box, `tile` is a tile's depth and height. For a line, only the first of each is set:
-    // the network's taps and outputs.
-    int window[3], tile[2];
+    // For a box, `tiles` has a tile's depth and height for each width of key. For a line, only the
+    // first of each is set: the network's taps and outputs.
+    int window[3], tiles[3][2];
 } network;
+
+static const int *tile_of(const network *each, const median_rule *rule) {
+    return each->tiles[rule->item_size / 4];
+}
 
 static const network networks[] = {
 #define NETWORK(name, ...) {__VA_ARGS__},
@@ -19,15 +23,16 @@ static const network networks[] = {
 
 static bool fits_box(const network *box, const gimg_target *target, median_setup *setup) {
     const gimg_stencil *stencil = &setup->stencil;
+    const int *tile = tile_of(box, &setup->rule);
     return memcmp(box->window, &stencil->extent[GIMG_Z], sizeof box->window) == 0 &&
            median_spans_last_three(stencil) && setup->rule.position == setup->rule.taps / 2 &&
-           gimg_make_tiling(stencil, target, box->tile[0], box->tile[1], &setup->tiling);
+           gimg_make_tiling(stencil, target, tile[0], tile[1], &setup->tiling);
 }
 
 static bool fits_line(const network *line, const gimg_target *target, median_setup *setup) {
     const gimg_stencil *stencil = &setup->stencil;
     const int taps = stencil->taps, below = setup->rule.position, half = line->window[0] / 2;
-    if (taps < line->tile[0] || below > half || taps - 1 - below > half)
+    if (taps < tile_of(line, &setup->rule)[0] || below > half || taps - 1 - below > half)
         return false;
     int axis = GIMG_X;
     int64_t stride = 1;
@@ -48,14 +53,15 @@ static bool fits_line(const network *line, const gimg_target *target, median_set
 // Measured nanoseconds for each output, with keys of 32 bits.
 static const double BYTE_MOVED = 7e-4;
 static const double BOX_TAP = 1.7e-4, LINE_TAP = 1.4e-4; // of a network
-static const double BALL_TAP = 1.4 * 1.7e-4; // a ball has that many more comparisons for a tap
-static const double SORTED_TAP = 1.7e-4;     // times the logarithm of the taps
+static const double BALL_TAP = 2.4e-4;
+static const double SORTED_TAP = 1.7e-4;                         // times the logarithm of the taps
 static const double UNSTAGED_OUTPUT = 8e-3, UNSTAGED_TAP = 2e-4; // besides the sorting
 static const double COUNTED_TAP = 2.5e-3, BISECTED_TAP = 0.12;
-static const double SLIDING_OUTPUT = 0.085, SLIDING_TAP = 3e-5;
+// Sliding, midway between noise and a photograph. An output costs more for each byte of an item.
+static const double SLIDING_OUTPUT = 0.05, SLIDING_BYTE = 0.008, SLIDING_TAP = 7e-5;
 // What sliding costs the more if the window does not span the last axis, as reads are then
-// scattered.
-static const double SCATTERED_SLIDING = 1.5;
+// scattered; and what a tap does in a window of several planes, whose tiles are small.
+static const double SCATTERED_SLIDING = 1.5, DEEP_SLIDING = 2.3;
 
 typedef struct {
     const gimg_target *target;
@@ -103,8 +109,9 @@ static void consider_networks(choice *best, median_setup *setup, const uint8_t *
             !(is_box ? fits_box : fits_line)(each, best->target, setup) ||
             (each->is_round && !is_a_ball(stencil, footprint)))
             continue;
+        const int *tile = tile_of(each, rule);
         const double outputs =
-            is_box ? (double)setup->tiling.tiles * each->tile[0] * each->tile[1] * GIMG_TILE_WIDTH
+            is_box ? (double)setup->tiling.tiles * tile[0] * tile[1] * GIMG_TILE_WIDTH
                    : (double)setup->line.runs * MEDIAN_LINE_RUN;
         const double comparing = rule->taps * comparison_cost(rule) *
                                  (each->is_round ? BALL_TAP
@@ -144,9 +151,11 @@ static void consider_tiles(choice *best, median_gpu_setup *planned) {
 
 static void consider_sliding(choice *best, median_setup *setup) {
     const gimg_target *target = best->target;
-    const double nanoseconds = (SLIDING_OUTPUT + SLIDING_TAP * setup->stencil.taps) *
-                               (setup->stencil.extent[GIMG_X] > 1 ? 1 : SCATTERED_SLIDING) *
-                               sqrt(comparison_cost(&setup->rule));
+    const gimg_stencil *stencil = &setup->stencil;
+    const bool is_deep = stencil->extent[GIMG_Z] > 1;
+    const double nanoseconds = (SLIDING_OUTPUT + SLIDING_BYTE * setup->rule.item_size +
+                                SLIDING_TAP * setup->rule.taps * (is_deep ? DEEP_SLIDING : 1)) *
+                               (stencil->extent[GIMG_X] > 1 ? 1 : SCATTERED_SLIDING);
     const bool needs_scratch = target->forced == median_algorithm(MEDIAN_SLIDING_IN_SCRATCH);
     if ((target->forced || nanoseconds < best->nanoseconds) &&
         median_choose_gpu_region(setup, target, needs_scratch))

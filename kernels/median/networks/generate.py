@@ -5,8 +5,10 @@ written as straight-line code for box_network.cuh or line_network.cuh to call.
 """
 
 import itertools
+import math
+import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ class Kernel(NamedTuple):
     widest_item: int  # in bytes
     loops: int = 0  # see Network
     is_round: bool = False  # whether the footprint is the disc or the ball within the box
+    most_steps: float = math.inf  # see derived_from_twins
 
     @property
     def name(self) -> str:
@@ -32,11 +35,28 @@ class Kernel(NamedTuple):
 # comparisons, but frees registers and shortens the code, which runs at half speed once it outgrows
 # the instruction cache.
 LOOPS = {8: 2, 9: 2, 10: 2, 11: 1, 12: 1, 13: 1, 14: 2, 15: 2}
+LOOPS_FOR_64_BITS = LOOPS | {5: 1, 6: 2, 7: 2}
+# The most steps that fit that cache beside the rest of a kernel, by the size of an item.
+MOST_STEPS = {2: 5700, 4: 6600}
+KEYS = {2: "PairedKeys", 4: "Keys32", 8: "Keys64"}  # by the widest item that each serves
 
 
 def square(side: int) -> Kernel:
     widest_item = 8 if side < 10 else 4
     return Kernel("box", (1, side, side), (1, 4, 4), (1, 8), widest_item, LOOPS.get(side, 0))
+
+
+def tuned_for(kernel: Kernel, item_size: int) -> Kernel:
+    """The fastest form for one width of key, as measured."""
+    side = kernel.window[-1]
+    if kernel == square(side):
+        if item_size == 8:
+            return kernel._replace(loops=LOOPS_FOR_64_BITS.get(side, 0))
+        if side == 3:  # so little work that a thread should do more
+            return kernel._replace(patch=(1, 8, 4), threads=(1, 4))
+        if side >= 13 or (side, item_size) == (7, 2):  # the warps of a thread block share fetches
+            kernel = kernel._replace(threads=(1, 16))
+    return kernel._replace(most_steps=MOST_STEPS.get(item_size, math.inf))
 
 
 # Beyond these sizes, and for 64-bit keys sooner, a network no longer fits in registers.
@@ -48,8 +68,8 @@ KERNELS = [
         for sides in itertools.permutations((3, 5, 7, 9), 2)
     ),
     Kernel("box", (3, 5, 5), (2, 2, 4), (2, 4), 4, loops=1),
-    Kernel("box", (3, 3, 3), (2, 2, 4), (2, 4), 8),
-    Kernel("box", (5, 5, 5), (2, 2, 4), (2, 4), 4, loops=2),
+    Kernel("box", (3, 3, 3), (2, 2, 4), (4, 4), 8),
+    Kernel("box", (5, 5, 5), (2, 2, 4), (4, 4), 4, loops=2),
     Kernel("box", (3, 3, 3), (2, 2, 4), (2, 4), 8, is_round=True),
     Kernel("box", (5, 5, 5), (2, 2, 4), (2, 4), 4, loops=1, is_round=True),
     *(Kernel("line", (2 * patch - 1,), (patch,), (), 8) for patch in (2, 4, 8, 16, 32)),
@@ -78,20 +98,42 @@ def keep_statements(network: Network, place: Point, node: int) -> Iterator[str]:
         yield f"if ({' && '.join(conditions)}) {keep}" if conditions else keep
 
 
-def statements(network: Network) -> Iterator[str]:
-    graph = network.graph
+def twins(network: Network, nodes: list[int]) -> dict[int, int]:
+    """For each min or max of two values, the earlier of the nodes that is the other of the two."""
+    graph, done, found = network.graph, set(), {}
+    for node in nodes:
+        kind, operands = graph.nodes[node]
+        twin = graph.index.get(("max" if kind == "min" else "min", operands), -1)
+        if kind in ("min", "max") and len(operands) == 2 and twin in done:
+            found[node] = twin
+        done.add(node)
+    return found
+
+
+def derived_from_twins(network: Network, most_steps: float) -> dict[int, int]:
+    """Deriving is faster, but takes a step more. So in a long network, only an even share do."""
+    nodes = [node for level in network.by_loop() for node in level]
+    derived = twins(network, nodes)
+    share = min((most_steps - len(nodes)) / max(len(derived), 1), 1)
+    return {
+        node: twin
+        for count, (node, twin) in enumerate(derived.items())
+        if int(count * share) < int((count + 1) * share)
+    }
+
+
+def statements(network: Network, most_steps: float) -> Iterator[str]:
+    graph, derived = network.graph, derived_from_twins(network, most_steps)
+    other = "multiplied_other" if network.looped_axes else "other"
     outputs = {node: place for place, node in network.medians.items()}
-    done: set[int] = set()
     for axis, nodes in zip([None, *network.looped_axes], network.by_loop(), strict=True):
         if axis is not None:
             yield "#pragma unroll 1"
             yield f"for (int mirror{axis} = 0; mirror{axis} < 2; mirror{axis}++) {{"
         for node in nodes:
             kind, operands = graph.nodes[node]
-            twin = graph.index.get(("max" if kind == "min" else "min", operands), -1)
-            if kind in ("min", "max") and len(operands) == 2 and twin in done:
-                kind, operands = "other", (*operands, twin)
-            done.add(node)
+            if node in derived:
+                kind, operands = other, (*operands, derived[node])
             call = f"{kind}({', '.join(f'v{operand}' for operand in operands)})"
             call = load_call(network, operands) if kind == "load" else call
             yield f"const auto v{node} = patch.{call};"
@@ -100,40 +142,52 @@ def statements(network: Network) -> Iterator[str]:
     yield "}" * len(network.looped_axes)
 
 
-def kernel_source(kernel: Kernel) -> str:
-    body = "\n        ".join(
-        statements(smallest_network(kernel.window, kernel.patch, kernel.loops, kernel.is_round))
-    )
+def network_source(kernel: Kernel, name: str) -> str:
+    network = smallest_network(kernel.window, kernel.patch, kernel.loops, kernel.is_round)
+    body = "\n        ".join(statements(network, kernel.most_steps))
     sizes = ", ".join(map(str, (*kernel.window, *kernel.patch[:2], *kernel.threads)))
-    sizes += ", true" * kernel.is_round
-    keys = ["PairedKeys"] * (kernel.kind == "box") + ["Keys32", "Keys64"][: kernel.widest_item // 4]
-    return f"""#include "median/gpu/{kernel.kind}_network.cuh"
-
-namespace {{
-struct Network : {kernel.kind.title()}Shape<{sizes}> {{
+    return f"""struct {name} : {kernel.kind.title()}Shape<{sizes}{", true" * kernel.is_round}> {{
     template <class Patch>
     static DEVICE_INLINE void select(Patch &patch) {{
         {body}
     }}
 }};
-}}
+"""
 
-GIMG_EXTERN gimg_status median_{kernel.name}(
-    const void *setup, const gimg_buffers *buffers) {{
-    return launch_{kernel.kind}<Network, {", ".join(keys)}>(
-        *static_cast<const median_setup *>(setup), *buffers);
+
+def kernel_source(kernel: Kernel) -> str:
+    """A line's keys are never paired."""
+    names: dict[Kernel, str] = {}
+    launches = []
+    for size, keys in KEYS.items():
+        if size <= kernel.widest_item and (size > 2 or kernel.kind == "box"):
+            name = names.setdefault(tuned_for(kernel, size), f"Network{size}")
+            condition = f"setup.rule.item_size <= {size} ? " * (size < kernel.widest_item)
+            launches.append(f"{condition}launch_{kernel.kind}<{name}, {keys}>(setup, *buffers)")
+    return f"""#include "median/gpu/{kernel.kind}_network.cuh"
+
+namespace {{
+{"".join(itertools.starmap(network_source, names.items()))}}}
+
+GIMG_EXTERN gimg_status median_{kernel.name}(const void *any_setup, const gimg_buffers *buffers) {{
+    const auto &setup = *static_cast<const median_setup *>(any_setup);
+    return {" : ".join(launches)};
 }}
 """
 
 
+def initializer(values: Iterable[object]) -> str:
+    return f"{{{', '.join(map(str, values))}}}"
+
+
 def table_row(kernel: Kernel) -> str:
-    """The name, widest item, roundness, window, and then a box's tile or a line's patch."""
-    outputs = [
-        side * threads for side, threads in zip(kernel.patch, kernel.threads or [1], strict=False)
-    ]
-    window, sides = (", ".join(map(str, sizes)) for sizes in (kernel.window, outputs))
+    """The name, widest item, roundness, window, and for each key a box's tile or a line's patch."""
+    tiles = (
+        initializer(map(operator.mul, tuned.patch, tuned.threads or [1]))
+        for tuned in (tuned_for(kernel, size) for size in KEYS)
+    )
     facts = f"{kernel.name}, {kernel.widest_item}, {kernel.is_round:d}"
-    return f"NETWORK({facts}, {{{window}}}, {{{sides}}})\n"
+    return f"NETWORK({facts}, {initializer(kernel.window)}, {initializer(tiles)})\n"
 
 
 def main(folder: Path) -> None:

@@ -220,6 +220,7 @@ class BallNetwork(Network):
         return self._merge([*lists, self._merge([*map(self._load, gained)])])
 
 
+@cache
 def smallest_network(window: Point, patch: Point, loops: int, is_round: bool = False) -> Network:
     long_axes = [axis for axis, side in enumerate(patch) if side > 1]
     styles = itertools.product(itertools.permutations(long_axes), (True, False), (True, False))
