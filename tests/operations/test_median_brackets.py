@@ -54,6 +54,14 @@ def test_boxes_around_a_word_and_the_tile(rng, extent):
     check_rank(noise(rng, (20, 36), "uint16"), extent, rng.random(), "wrap", origin)
 
 
+@pytest.mark.parametrize("width", [959, 960, 961, 1025, 2100])
+@pytest.mark.parametrize("share_of_taps", [1, 0.9], ids=["box", "footprint"])
+def test_regions_around_a_span(rng, width, share_of_taps):
+    """A span has 1,024 columns, and a region 64 more than the window."""
+    footprint = rng.random((2, width)) < share_of_taps
+    check_rank(noise(rng, (2, 70), "float32"), footprint, rng.random(), "wrap")
+
+
 @pytest.mark.parametrize(
     ("shape", "extent"), [((3, 5, 6), (3, 9, 9)), ((2, 2, 4, 5), (2, 2, 3, 5))]
 )

@@ -3,10 +3,20 @@
 #pragma once
 
 #include "common/gpu/low_keys.cuh"
+#include "common/gpu/running_sum.cuh"
 #include "median/median.h"
 
 constexpr int SIDE = MEDIAN_BRACKET_SIDE, THREADS = MEDIAN_BRACKET_THREADS, WARPS = THREADS / WARP;
 constexpr int ROWS = SIDE * SIDE / THREADS; // of a thread's outputs
+// A warp reads a row IN_FLIGHT columns to a lane at a time. Over a *span*, each lane notes what it
+// finds in the bits of a word: bit i is for column lane + WARP * i.
+constexpr int IN_FLIGHT = 4, SPAN = 32 * WARP;
+
+// A lane's bits for the first `count` columns of a span.
+DEVICE_INLINE uint32_t first_columns(int count) {
+    const int bits = (count + WARP - 1 - int(threadIdx.x) % WARP) / WARP;
+    return bits <= 0 ? 0 : bits >= 32 ? ALL_LANES : (1U << bits) - 1;
+}
 
 struct Bracketing {
     median_rule rule;
@@ -25,14 +35,19 @@ DEVICE_INLINE int own_first_row() {
     return int(threadIdx.x) / SIDE * ROWS;
 }
 
+// Bits for the keys of a span that lie below a bracket, and within it.
+struct Findings {
+    uint32_t low, within;
+};
+
 template <class Item>
 struct Region {
     using Key = KeyOf<Item>;
 
     const Bracketing &args;
     int64_t frame, top, left; // of the tile
-    bool is_within_rows;
-    Key flip; // inverts every key, or none
+    bool is_within_rows;      // even with the columns that a scan reads beyond the region
+    Key flip;                 // inverts every key, or none
 
     static DEVICE_INLINE Region of_this_block(const Bracketing &args) {
         int64_t frame = blockIdx.x;
@@ -43,7 +58,8 @@ struct Region {
                 frame,
                 top,
                 left,
-                first >= 0 && first + args.sizes.width <= args.stencil.size[GIMG_X],
+                first >= 0 && first + ((args.sizes.width - 1) | (IN_FLIGHT * WARP - 1)) <
+                                  args.stencil.size[GIMG_X],
                 0};
     }
 
@@ -77,21 +93,20 @@ struct Region {
                          (read_frame * stencil.size[GIMG_Y] + at) * stencil.size[GIMG_X];
     }
 
-    // The keys at some columns of a row, whose loads are in flight together.
+    // The keys of a row that lie a warp apart from column x on. Their loads are in flight together.
     template <int COUNT>
-    DEVICE_INLINE void read(const Item *row, const int (&columns)[COUNT],
-                            Key (&keys)[COUNT]) const {
+    DEVICE_INLINE void read(const Item *row, int x, Key (&keys)[COUNT]) const {
         const gimg_stencil &stencil = args.stencil;
-        const int64_t first = left - stencil.before[GIMG_X];
+        const int64_t first = left - stencil.before[GIMG_X] + x;
         if (row && is_within_rows) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
-                keys[i] = (row + first)[columns[i]];
+                keys[i] = (row + first)[i * WARP];
         } else {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 const int64_t at =
-                    gimg_fold(first + columns[i], stencil.size[GIMG_X], stencil.border[GIMG_X]);
+                    gimg_fold(first + i * WARP, stencil.size[GIMG_X], stencil.border[GIMG_X]);
                 keys[i] = row && at != GIMG_OUTSIDE ? row[at] : Item(args.rule.fill_bits);
             }
         }
@@ -100,22 +115,33 @@ struct Region {
             key = key_of(args.rule.keying, Item(key)) ^ flip;
     }
 
-    // A warp calls `take(column, key, is_real)` for the first `count` columns of a row, in order.
-    // Lanes past the end get the last column again.
-    template <class Take>
-    DEVICE_INLINE void for_columns(const Item *row, int count, Take take) const {
-        constexpr int IN_FLIGHT = 2;
-        const int lane = int(threadIdx.x) % WARP;
-        for (int first = lane; first - lane < count; first += IN_FLIGHT * WARP) {
-            int columns[IN_FLIGHT];
+    DEVICE_INLINE Key key_at(const Item *row, int x) const {
+        Key key[1];
+        read(row, x, key);
+        return key[0];
+    }
+
+    // A warp reads the span from column `first` on. It marks the keys below `lowest`, and those
+    // from there to `highest`. `greatest` may also meet a few keys beyond the region.
+    DEVICE_INLINE Findings scan(const Item *row, int first, Key lowest, Key highest,
+                                Key &greatest) const {
+        const int count = min(args.sizes.width - first, SPAN);
+        Findings found = {};
+#pragma unroll 1
+        for (int done = 0; done * WARP < count; done += IN_FLIGHT) {
             Key keys[IN_FLIGHT];
+            read(row, first + done * WARP + int(threadIdx.x) % WARP, keys);
+            uint32_t low = 0, not_high = 0;
 #pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++)
-                columns[i] = min(first + i * WARP, count - 1);
-            read(row, columns, keys);
-#pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++)
-                take(columns[i], keys[i], first + i * WARP < count);
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                low |= keys[i] < lowest ? 1U << i : 0;
+                not_high |= keys[i] <= highest ? 1U << i : 0;
+                greatest = max(greatest, keys[i]);
+            }
+            found.low |= low << done;
+            found.within |= (not_high & ~low) << done;
         }
+        found.within &= first_columns(count);
+        return found;
     }
 };

@@ -1,8 +1,8 @@
 // The two kinds of window of median/brackets. Each has two members:
 //
-// count_below(region, limit, see, counts) counts the keys below a limit in the window of each of a
-// thread's outputs. It calls `see(y, x, key)` once for each pixel of the region. All threads call
-// it.
+// count_below(region, limit, scan, counts) counts the keys below a limit in the window of each of a
+// thread's outputs. All threads call it. Once for each span of the region, a warp calls
+// `scan(row, y, first)`, which must return the bits of those keys.
 //
 // find_members(y, x, members) is given a place in the region by each lane of a warp. For each of a
 // thread's outputs, it sets a bit for each lane whose place lies in that output's window.
@@ -47,12 +47,7 @@ class BoxWindow {
                 first += __shfl_xor_sync(ALL_LANES, first, distance);
 #pragma unroll
             for (int &gain : gains) {
-                int sum = gain;
-#pragma unroll
-                for (int distance = 1; distance < WARP; distance *= 2) {
-                    const int earlier = __shfl_up_sync(ALL_LANES, sum, distance);
-                    sum += int(threadIdx.x) % WARP >= distance ? earlier : 0;
-                }
+                const int sum = running_sum(gain, int(threadIdx.x) % WARP);
                 gain = first + sum - gain;
                 first += __shfl_sync(ALL_LANES, sum, WARP - 1);
             }
@@ -69,27 +64,18 @@ class BoxWindow {
             atomicAdd(&steps[y][i * WARP + threadIdx.x % WARP], sign * counts.gains[i]);
     }
 
-    template <class Item, class Key, class See>
-    DEVICE_INLINE RowCounts count_row(const Region<Item> &region, const Item *row, Key limit,
-                                      See see) const {
-        int columns[2 * WORDS]; // those that leave a window, then those that enter
-        Key keys[2 * WORDS];
-#pragma unroll
-        for (int i = 0; i < 2 * WORDS; i++)
-            columns[i] = i % WORDS * WARP + int(threadIdx.x) % WARP + (i < WORDS ? 0 : width);
-        region.read(row, columns, keys);
+    template <class Item, class Key, class Scan>
+    DEVICE_INLINE RowCounts count_row(const Region<Item> &region, const Item *row, int y, Key limit,
+                                      Scan scan) const {
         RowCounts counts = {};
-        region.for_columns(row, width, [&](int x, Key key, bool is_real) {
-            if (is_real) {
-                counts.first += key < limit;
-                see(x, key);
-            }
-        });
+        for (int first = 0; first < region.args.sizes.width; first += SPAN)
+            counts.first += __popc(scan(row, y, first) & first_columns(width - first));
+        Key leaving[WORDS], entering[WORDS];
+        region.read(row, int(threadIdx.x) % WARP, leaving);
+        region.read(row, int(threadIdx.x) % WARP + width, entering);
 #pragma unroll
-        for (int i = 0; i < WORDS; i++) {
-            counts.gains[i] = int(keys[WORDS + i] < limit) - int(keys[i] < limit);
-            see(columns[WORDS + i], keys[WORDS + i]);
-        }
+        for (int i = 0; i < WORDS; i++)
+            counts.gains[i] = int(entering[i] < limit) - int(leaving[i] < limit);
         return counts;
     }
 
@@ -98,8 +84,8 @@ class BoxWindow {
         : steps(static_cast<int (*)[SIDE]>(memory)), height(args.stencil.extent[GIMG_Y]),
           width(args.stencil.extent[GIMG_X]) {}
 
-    template <class Item, class Key, class See>
-    DEVICE_INLINE void count_below(const Region<Item> &region, Key limit, See see,
+    template <class Item, class Key, class Scan>
+    DEVICE_INLINE void count_below(const Region<Item> &region, Key limit, Scan scan,
                                    int (&counts)[ROWS]) const {
         __syncthreads();
 #pragma unroll
@@ -110,8 +96,7 @@ class BoxWindow {
         for (int plane = 0; plane < region.args.sizes.planes; plane++) {
             const int64_t frame = region.frame_of(plane);
             for (int y = int(threadIdx.x) / WARP; y < region.args.sizes.height; y += WARPS) {
-                RowCounts row = count_row(region, region.row(frame, y), limit,
-                                          [&](int x, Key key) { see(y, x, key); });
+                RowCounts row = count_row(region, region.row(frame, y), y, limit, scan);
                 const bool leaves = y < SIDE - 1, enters = y >= height;
                 if (!enters)
                     top_windows.add(row);
@@ -165,23 +150,24 @@ class FootprintWindow {
             bitmap[i] = args.table[2 * args.sizes.chords + i];
     }
 
-    template <class Item, class Key, class See>
-    DEVICE_INLINE void count_below(const Region<Item> &region, Key limit, See see,
+    template <class Item, class Key, class Scan>
+    DEVICE_INLINE void count_below(const Region<Item> &region, Key, Scan scan,
                                    int (&counts)[ROWS]) const {
         const int pitch = args.sizes.width;
         const uint32_t earlier_lanes = (1U << threadIdx.x % WARP) - 1;
         __syncthreads();
         for (int y = int(threadIdx.x) / WARP; y < args.sizes.height; y += WARPS) {
-            int sum = 0;
-            region.for_columns(
-                region.row(region.frame, y), pitch, [&](int x, Key key, bool is_real) {
-                    const uint32_t are_low = __ballot_sync(ALL_LANES, key < limit);
-                    if (is_real) {
-                        sums[y * pitch + x] = uint8_t(sum + __popc(are_low & earlier_lanes));
-                        see(y, x, key);
-                    }
-                    sum += __popc(are_low);
-                });
+            const Item *row = region.row(region.frame, y);
+            uint32_t low = 0;
+            for (int left = 0, sum = 0; left < pitch; left += WARP, low >>= 1) {
+                if (left % SPAN == 0)
+                    low = scan(row, y, left);
+                const uint32_t are_low = __ballot_sync(ALL_LANES, low & 1);
+                const int x = left + int(threadIdx.x) % WARP;
+                if (x < pitch)
+                    sums[y * pitch + x] = uint8_t(sum + __popc(are_low & earlier_lanes));
+                sum += __popc(are_low);
+            }
         }
         __syncthreads();
 #pragma unroll

@@ -36,7 +36,7 @@ struct alignas(16) List {
 // It is called from two places, and too long to stand twice.
 template <class Key>
 __device__ __attribute__((noinline)) void sort_list(int count, int bits) {
-    List<Key> &list = *shared_memory<List<Key>>();
+    auto &list = *shared_memory<List<Key>>();
     Key keys[SORTED_BY_EACH];
     uint32_t places[SORTED_BY_EACH];
 #pragma unroll
@@ -100,10 +100,8 @@ class Search {
         for (uint32_t i = threadIdx.x; i < LISTED; i += THREADS) {
             const int plane = share(i * 0x9E3779B9, args.sizes.planes),
                       y = share(i * (0xFFFFFFFF / LISTED), args.sizes.height),
-                      x[] = {share(i * 0x6A09E667, args.sizes.width)};
-            Key key[1];
-            region.read(region.row(region.frame_of(plane), y), x, key);
-            list.pixels.keys[i] = key[0];
+                      x = share(i * 0x6A09E667, args.sizes.width);
+            list.pixels.keys[i] = region.key_at(region.row(region.frame_of(plane), y), x);
             list.pixels.places[i] = NOWHERE;
         }
         __syncthreads();
@@ -127,6 +125,20 @@ class Search {
             lowest = 0;
     }
 
+    // A warp adds the pixels of a span whose bits are set.
+    DEVICE_INLINE void add_to_list(const Item *row, int y, int first, uint32_t bits) const {
+        if (!__any_sync(ALL_LANES, bits != 0))
+            return;
+        const int lane = int(threadIdx.x) % WARP, own = __popc(bits), end = running_sum(own, lane);
+        const int start = lane == WARP - 1 ? atomicAdd(&list.count, end) : 0;
+        for (int at = __shfl_sync(ALL_LANES, start, WARP - 1) + end - own; bits && at < LISTED;
+             bits &= bits - 1, at++) {
+            const int x = first + (__ffs(int(bits)) - 1) * WARP + lane;
+            list.pixels.keys[at] = region.key_at(row, x) - lowest;
+            list.pixels.places[at] = uint32_t(y) << 16 | x;
+        }
+    }
+
     // Lists and sorts the bracket's pixels, and returns their number. If they are too many, it
     // raises the bracket's start and tries again. `meets_nan` is for keys that are not inverted.
     DEVICE_INLINE int fill_list(int (&below)[ROWS], bool &meets_nan) {
@@ -135,17 +147,12 @@ class Search {
             if (threadIdx.x == 0)
                 list.count = 0;
             Key greatest = 0;
-            const auto see = [&](int y, int x, Key key) {
-                greatest = max(greatest, key);
-                if (key - lowest > highest - lowest || lowest == highest)
-                    return;
-                const int at = atomicAdd(&list.count, 1);
-                if (at < LISTED) {
-                    list.pixels.keys[at] = key - lowest;
-                    list.pixels.places[at] = uint32_t(y) << 16 | x;
-                }
+            const auto scan = [&](const Item *row, int y, int first) {
+                const Findings found = region.scan(row, first, lowest, highest, greatest);
+                add_to_list(row, y, first, lowest < highest ? found.within : 0);
+                return found.low;
             };
-            window.count_below(region, lowest, see, below);
+            window.count_below(region, lowest, scan, below);
             meets_nan = greatest > greatest_number();
             const int count = list.count;
             if (count > 0)
@@ -159,8 +166,11 @@ class Search {
 
     DEVICE_INLINE void heed_nan() {
         int numbers[ROWS];
-        window.count_below(
-            region, Key(greatest_number() + 1), [](int, int, Key) {}, numbers);
+        Key lowest_nan = greatest_number() + 1, unused = 0;
+        const auto scan = [&](const Item *row, int, int first) {
+            return region.scan(row, first, lowest_nan, lowest_nan, unused).low;
+        };
+        window.count_below(region, lowest_nan, scan, numbers);
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
             wanted[i] = median_wanted(&args.rule, numbers[i]);

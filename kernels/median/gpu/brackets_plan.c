@@ -9,9 +9,10 @@ enum { SIDE = MEDIAN_BRACKET_SIDE, OUTPUTS = SIDE * SIDE, WORD_BITS = 32 };
 static const double SPREAD_OF_NOISE = 4, SAMPLING_ERROR = 0.04;
 
 // The model, in instructions for each output: to read a pixel of the region, to sort a bracket or
-// the sample, and to walk a bracket with a box or a footprint. A chord is counted in each pass.
-static const double PIXEL_READ = 14, SORTING = 250, BOX_WALK = 1300, FOOTPRINT_WALK = 4500,
-                    CHORD = 8;
+// the sample, and to walk a bracket with a box or a footprint. A chord is counted in each pass. It
+// is fitted to times between those of noise and of a photograph, which takes three times as long.
+static const double PIXEL_READ = 14, SORTING = 40, SORTED_BYTE = 105, BOX_WALK = 2200,
+                    FOOTPRINT_WALK = 4500, CHORD = 8;
 static const double INSTRUCTION = 6e-5; // nanoseconds, at half the rate of a large GPU
 
 // Counts the chords, and lists them unless `offsets` is null.
@@ -39,7 +40,7 @@ static double nanoseconds_of(const median_setup *setup, const median_brackets *b
                  spread = fmax(SPREAD_OF_NOISE / sqrt(setup->rule.taps),
                                0.5 * SIDE / fmin(brackets->height, brackets->width)),
                  passes = 1.5 + fmin(spread, 1) * pixels / MEDIAN_BRACKET_AIM,
-                 sorting = SORTING * (setup->rule.item_size == 8 ? 3 : 1);
+                 sorting = SORTING + SORTED_BYTE * setup->rule.item_size;
     const double instructions =
         sorting + (brackets->chords ? FOOTPRINT_WALK : BOX_WALK) +
         passes * (PIXEL_READ * pixels / OUTPUTS + sorting + CHORD * brackets->chords);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/gpu/low_keys.cuh"
+#include "common/gpu/running_sum.cuh"
 #include "quantile/gpu/gpu.h"
 
 struct Lines {
@@ -67,13 +68,7 @@ DEVICE_INLINE Bin<Count> find_bin(const Count *counts, Count rank) {
 #pragma unroll 8
     for (const Count count : own.at)
         sum += count;
-    Count below = sum;
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        const Count earlier = __shfl_up_sync(ALL_LANES, below, distance);
-        below += lane >= distance ? earlier : 0;
-    }
-    below -= sum;
+    Count below = running_sum(sum, lane) - sum;
     // The bin is the last that has no more keys below it than the rank.
     const int owner = __popc(__ballot_sync(ALL_LANES, below <= rank)) - 1;
     Bin<Count> bin = {};
