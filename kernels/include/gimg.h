@@ -209,6 +209,9 @@ typedef struct {
     // Its smallest block still reads whole axes. If that does not fit, the device is out of memory,
     // as for an operation without `narrow`.
     bool reads_whole_axes;
+    // How many slices, along the third axis from the end, are faster together than apart. Blocks
+    // keep a multiple of them if memory allows.
+    int (*slices_together)(const void *job, const gimg_target *target);
     // Before `narrow`: reads the block's share of the second input, which is on the host, and notes
     // in the copy of the job what lets the first input shrink too.
     void (*survey)(void *job, const gimg_box *block, const gimg_layout *second);

@@ -3,7 +3,16 @@
 #include "common/plan.h"
 #include "projector/projector.h"
 
-enum { CPU_FORWARD, CPU_BACKWARD, CPU_BUNDLES, GENERAL, TILES, BACKWARD_SLICES, BACKWARD_BUNDLES };
+enum {
+    CPU_FORWARD,
+    CPU_BACKWARD,
+    CPU_BUNDLES,
+    GENERAL,
+    TILES,
+    BACKWARD_SLICES,
+    BACKWARD_BUNDLES,
+    WIDE_BUNDLES
+};
 static const gimg_algorithm algorithms[] = {
     [CPU_FORWARD] = {"projector/cpu_forward", project_on_cpu},
     [CPU_BACKWARD] = {"projector/cpu_backward", backproject_on_cpu},
@@ -12,6 +21,7 @@ static const gimg_algorithm algorithms[] = {
     [TILES] = {"projector/tiles", GIMG_LAUNCHER(project_on_gpu)},
     [BACKWARD_SLICES] = {"projector/backward_slices", GIMG_LAUNCHER(backproject_slices_on_gpu)},
     [BACKWARD_BUNDLES] = {"projector/backward_bundles", GIMG_LAUNCHER(backproject_bundles_on_gpu)},
+    [WIDE_BUNDLES] = {"projector/wide_bundles", GIMG_LAUNCHER(backproject_wide_bundles_on_gpu)},
     {NULL, NULL},
 };
 
@@ -23,9 +33,9 @@ enum {
     MOST_TILE_BYTES = 80 << 10,    // holds the tallest tile in float32, and half of it in float64
     MOST_SCRATCH_BYTES = 64 << 20, // for the partial sums of one batch
 };
-// The work that a slice takes alone, over that in a full bundle. This is from counts of
-// instructions and of loads from shared memory, for linear backprojection.
-static const double LONE_SLICE_COST = 1.6;
+// The time that a slice takes alone, and in a full wide bundle, over that in a full bundle. Both
+// are measured for linear backprojection.
+static const double LONE_SLICE_COST = 2.2, WIDE_SLICE_COST = 0.95;
 
 // Returns false if the image does not suit tiles, or if one angle's partial sums would not fit in
 // the scratch.
@@ -69,6 +79,16 @@ static bool bundles_pay(const projector_setup *setup, const gimg_target *target)
            bundles * backward_tiles_in_a_slice(setup) >= target->multiprocessors;
 }
 
+static bool takes_wide_bundles(const projector_setup *setup, const gimg_target *target) {
+    const int64_t bundles = gimg_ceil_div(setup->slices, BACKPROJECT_WIDE_BUNDLE);
+    const bool pays = (double)(bundles * BACKPROJECT_WIDE_BUNDLE) * WIDE_SLICE_COST <
+                          (double)gimg_round_up(setup->slices, BACKPROJECT_WIDE_BUNDLE / 2) &&
+                      bundles * backward_tiles_in_a_slice(setup) >= 2 * target->multiprocessors;
+    return setup->job.kind == GIMG_BACKPROJECT && setup->job.interpolation == GIMG_LINEAR &&
+           !setup->in_double && BACKPROJECT_WIDE_BYTES <= target->shared_bytes &&
+           gimg_takes(target, &algorithms[WIDE_BUNDLES], pays);
+}
+
 static int choose_algorithm(projector_setup *setup, const gimg_target *target, gimg_plan *plan) {
     const gimg_projector_job *job = &setup->job;
     if (target->device == GIMG_HOST && job->kind == GIMG_PROJECT)
@@ -85,6 +105,8 @@ static int choose_algorithm(projector_setup *setup, const gimg_target *target, g
         setup->slices * backward_tiles_in_a_slice(setup) > INT32_MAX ||
         gimg_takes(target, &algorithms[GENERAL], false))
         return GENERAL;
+    if (setup->has_one_center && takes_wide_bundles(setup, target))
+        return WIDE_BUNDLES;
     return setup->has_one_center &&
                    gimg_takes(target, &algorithms[BACKWARD_BUNDLES], bundles_pay(setup, target))
                ? BACKWARD_BUNDLES
@@ -155,6 +177,15 @@ void projector_narrow(void *any_job, const gimg_box *block, gimg_part *part) {
         part->in[1] = part->out;
 }
 
+int projector_slices_together(const void *any_job, const gimg_target *target) {
+    const gimg_projector_job *job = any_job;
+    if (job->kind == GIMG_PROJECT || job->kind == GIMG_COVERAGE || !has_one_center(job))
+        return 1;
+    return target->device == GIMG_HOST
+               ? PROJECTOR_CPU_BUNDLE
+               : BACKPROJECT_BUNDLE_BYTES / (4 << projector_needs_double(job));
+}
+
 static double cpu_nanoseconds(const void *any_job) {
     const gimg_projector_job *job = any_job;
     return (double)gimg_count(&job->stack) * (double)job->height * (double)job->width *
@@ -166,4 +197,5 @@ const gimg_operation gimg_projector = {.plan = plan_projector,
                                        .job_bytes = sizeof(gimg_projector_job),
                                        .cpu_nanoseconds = cpu_nanoseconds,
                                        .narrow = projector_narrow,
-                                       .reads_whole_axes = true};
+                                       .reads_whole_axes = true,
+                                       .slices_together = projector_slices_together};

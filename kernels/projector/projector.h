@@ -302,11 +302,14 @@ GIMG_INLINE size_t project_tile_bytes(const projector_setup *setup) {
 
 // Backward on a GPU, a tile is a square. A *bundle* is as many slices as one load from shared
 // memory can serve, with one sample of each.
-enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16 };
+enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16, BACKPROJECT_STAGED_ANGLES = 32 };
+// A linear backprojection in float may take two loads: the slices, and the shared memory of that.
+enum { BACKPROJECT_WIDE_BUNDLE = 8, BACKPROJECT_WIDE_BYTES = BACKPROJECT_STAGED_ANGLES * 2080 };
 enum { PROJECTOR_CPU_BUNDLE = 8 }; // slices, whose doubles fill a cache line
 
 // For any job that starts with a gimg_projector_job.
 GIMG_EXTERN void projector_narrow(void *job, const gimg_box *block, gimg_part *part);
+GIMG_EXTERN int projector_slices_together(const void *job, const gimg_target *target);
 
 GIMG_EXTERN gimg_status project_on_cpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_on_cpu(const void *setup, const gimg_buffers *buffers);
@@ -315,3 +318,5 @@ GIMG_EXTERN gimg_status projector_general_on_gpu(const void *setup, const gimg_b
 GIMG_EXTERN gimg_status project_on_gpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_slices_on_gpu(const void *setup, const gimg_buffers *buffers);
 GIMG_EXTERN gimg_status backproject_bundles_on_gpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status backproject_wide_bundles_on_gpu(const void *setup,
+                                                        const gimg_buffers *buffers);

@@ -4,10 +4,11 @@
 
 #include <stdlib.h>
 
-enum { CPU, ROWS };
+enum { CPU, ROWS, SPECTRA };
 static const gimg_algorithm algorithms[] = {
     [CPU] = {"ramp/cpu", ramp_on_cpu},
-    [ROWS] = {"ramp/rows", GIMG_LAUNCHER(ramp_on_gpu)},
+    [ROWS] = {"ramp/rows", GIMG_LAUNCHER(ramp_by_rows)},
+    [SPECTRA] = {"ramp/spectra", GIMG_LAUNCHER(ramp_by_spectra)},
     {NULL, NULL},
 };
 
@@ -57,6 +58,26 @@ static void tabulate_responses(gimg_ramp_window window, int64_t first, int64_t c
     }
 }
 
+// Each of these sizes the responses, and returns the distance of the first.
+static int64_t plan_direct_sum(const ramp_job *job, ramp_setup *setup) {
+    setup->response_count = setup->rays + gimg_round_up(setup->columns, RAMP_GROUP);
+    return job->first_column - setup->rays;
+}
+
+// Two stretches meet at the detector's middle, whichever columns are wanted. So a slice's rounding
+// does not depend on the centers of the others.
+static int64_t plan_spectra(const ramp_job *job, ramp_setup *setup, gimg_plan *plan) {
+    setup->skipped = (int)((job->first_column - setup->rays / 2) & (RAMP_STRETCH - 1));
+    setup->in_stretches = (int)gimg_ceil_div(setup->rays, RAMP_STRETCH);
+    setup->out_stretches = (int)gimg_ceil_div(setup->skipped + setup->columns, RAMP_STRETCH);
+    const int64_t stretches = (int64_t)setup->in_stretches + setup->out_stretches;
+    setup->response_count = stretches * RAMP_STRETCH;
+    plan->scratch_bytes = (stretches - 1) * RAMP_SPECTRUM_BYTES;
+    return job->first_column - setup->skipped - (int64_t)setup->in_stretches * RAMP_STRETCH;
+}
+
+enum { FEWEST_TRANSFORMED = 640 }; // rays. For fewer, a direct sum is faster
+
 static gimg_status plan_ramp(const void *any_job, const gimg_target *target, gimg_plan *plan) {
     const ramp_job *job = any_job;
     const gimg_projector_job *back = &job->fbp.backprojection;
@@ -72,14 +93,17 @@ static gimg_status plan_ramp(const void *any_job, const gimg_target *target, gim
                           .columns = job->columns,
                           .pads_with_zeros = job->fbp.pads_with_zeros,
                           .is_half_acquisition = job->fbp.is_half_acquisition};
-    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : ROWS];
+    const bool transforms = target->device != GIMG_HOST && setup->out_dtype == GIMG_FLOAT32 &&
+                            setup->rays >= FEWEST_TRANSFORMED;
+    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU : transforms ? SPECTRA : ROWS];
+    const int64_t first = transforms ? plan_spectra(job, setup, plan) : plan_direct_sum(job, setup);
 
-    const int64_t count = ramp_response_count(setup);
+    const int64_t count = setup->response_count;
     const int64_t centers = setup->is_half_acquisition ? slices : 0;
     double *table = gimg_new_table(plan, (count + back->angles + centers) * sizeof *table);
     if (!table)
         return GIMG_NO_HOST_MEMORY;
-    tabulate_responses(job->fbp.window, job->first_column - back->rays, count, table);
+    tabulate_responses(job->fbp.window, first, count, table);
     memcpy(table + count, job->fbp.weights, back->angles * sizeof *table);
     for (int64_t slice = 0; slice < centers; slice++)
         table[count + back->angles + slice] = projector_center_of(back, slice);

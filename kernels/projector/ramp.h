@@ -1,4 +1,4 @@
-// The ramp filter of a filtered backprojection, as a direct sum.
+// The ramp filter of a filtered backprojection.
 //
 // A row is taken as a sum of *jumps*, each the difference between a ray and the one before it. The
 // filtered row is then the sum of the jumps, each times the filter's response to a unit step. Edge
@@ -21,13 +21,16 @@ static inline gimg_dtype ramp_dtype(const gimg_projector_job *backprojection) {
 
 typedef struct {
     gimg_dtype dtype, out_dtype;
-    int64_t rows, angles, rays, columns;
+    int64_t rows, angles, rays, columns, response_count;
     bool pads_with_zeros, is_half_acquisition;
+    // For ramp/spectra: the stretches of jumps and of outputs, and the outputs that the first has
+    // before the first column.
+    int in_stretches, out_stretches, skipped;
 } ramp_setup;
 
 // The table has the responses, then the angles' weights, and in a half acquisition the centers.
-// Output o of a row is the sum over i, from 0 to `rays`, of responses[o + i] times the jump onto
-// ray `rays - i`.
+// For a direct sum, output o of a row is the sum over i, from 0 to `rays`, of responses[o + i]
+// times the jump onto ray `rays - i`.
 typedef struct {
     ramp_setup setup;
     const void *in;
@@ -38,14 +41,13 @@ typedef struct {
 // The CPU sums this many outputs at once, so the responses have room for whole groups of them.
 enum { RAMP_GROUP = 32 };
 
-GIMG_INLINE int64_t ramp_response_count(const ramp_setup *setup) {
-    return setup->rays + gimg_round_up(setup->columns, RAMP_GROUP);
-}
+// Of ramp/spectra. A spectrum is of two stretches, in complex floats.
+enum { RAMP_STRETCH = 2048, RAMP_SPECTRUM_BYTES = 2 * RAMP_STRETCH * 8 };
 
 static inline ramp_work ramp_make_work(const void *any_setup, const gimg_buffers *buffers) {
     const ramp_setup *setup = (const ramp_setup *)any_setup;
     const double *responses = (const double *)buffers->table;
-    const double *weights = responses + ramp_response_count(setup);
+    const double *weights = responses + setup->response_count;
     ramp_work work = {*setup,    buffers->in[0], buffers->out[0],
                       responses, weights,        weights + setup->angles};
     return work;
@@ -65,4 +67,5 @@ GIMG_INLINE double ramp_share(double ray, double center, int64_t rays) {
 #define RAMP_TERM_NANOSECONDS 0.1
 
 GIMG_EXTERN gimg_status ramp_on_cpu(const void *setup, const gimg_buffers *buffers);
-GIMG_EXTERN gimg_status ramp_on_gpu(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status ramp_by_rows(const void *setup, const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status ramp_by_spectra(const void *setup, const gimg_buffers *buffers);

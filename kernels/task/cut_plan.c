@@ -18,6 +18,7 @@ typedef struct {
     const gimg_shape *shape;       // of the result
     int64_t sample[GIMG_MAX_AXES]; // a point in the sample block
     bool surveys;
+    int slices_together;
 } cutter;
 
 typedef struct {
@@ -64,14 +65,19 @@ static gimg_status find_traffic(const cutter *cutting, grid *blocks) {
     return GIMG_OK;
 }
 
-// The best grid with one side halved. Its traffic is infinite if blocks are single items already.
-static gimg_status refine(const cutter *cutting, const grid *coarse, grid *best) {
+// The best grid with one side halved. Its traffic is infinite if no side can be. Only a grid that
+// does not fit parts the slices that belong together.
+static gimg_status refine(const cutter *cutting, const grid *coarse, bool fits, grid *best) {
     *best = (grid){coarse->side, INFINITY};
     for (int axis = 0; axis < coarse->side.ndim; axis++) {
-        if (coarse->side.size[axis] == 1)
+        const int64_t side = coarse->side.size[axis];
+        const int grain = axis == coarse->side.ndim - 3 && (fits || side > cutting->slices_together)
+                              ? cutting->slices_together
+                              : 1;
+        if (side <= grain)
             continue;
         grid fine = *coarse;
-        fine.side.size[axis] = gimg_ceil_div(coarse->side.size[axis], 2);
+        fine.side.size[axis] = gimg_round_up(gimg_ceil_div(side, 2), grain);
         GIMG_TRY(find_traffic(cutting, &fine));
         if (fine.traffic < best->traffic)
             *best = fine;
@@ -190,7 +196,9 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
         return fits ? GIMG_OK : GIMG_OVER_LIMIT;
     const bool is_large = !fits || cut->workspace_bytes > SMALL_WORKSPACE;
     cut->surveys = is_large && should_survey(task, fits);
-    cutter cutting = {task, shape, .surveys = cut->surveys};
+    cutter cutting = {task, shape, .surveys = cut->surveys, .slices_together = 1};
+    if (task->operation->slices_together)
+        cutting.slices_together = task->operation->slices_together(task->job, &task->target);
     for (int axis = 0; axis < shape->ndim; axis++)
         cutting.sample[axis] = shape->size[axis] / 2;
 
@@ -207,12 +215,12 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
         if (waste == 0 && cut->workspace_bytes <= limit && cut->blocks == 1)
             return GIMG_OK;
         GIMG_TRY(gimg_checkpoint());
-        GIMG_TRY(refine(&cutting, &current, &next));
+        GIMG_TRY(refine(&cutting, &current, cut->workspace_bytes <= limit, &next));
         if (cut->workspace_bytes <= limit && next.traffic > waste * needed) {
             GIMG_TRY(cut->blocks > 1 ? find_largest(&cutting, cut) : GIMG_OK);
             if (cut->workspace_bytes <= limit)
                 return GIMG_OK;
-            GIMG_TRY(refine(&cutting, &current, &next));
+            GIMG_TRY(refine(&cutting, &current, cut->workspace_bytes <= limit, &next));
         }
         if (cut->workspace_bytes > limit) {
             // Past this, the call would all but never end.

@@ -189,7 +189,7 @@ CASES = [
     *map(stripes, [20, 4100]),
     *map(grouping, [None, 0]),
     *map(median_of_axis, [(8, 70), (300, 1), (140_000, 1)]),
-    *map(backproject, [1, 1200]),
+    *map(backproject, [1, 1200, 4000]),
 ]
 
 

@@ -69,13 +69,15 @@ def test_the_response_to_one_ray(backend, window):
 
 @pytest.mark.parametrize("padding", ["edge", "zeros"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("width", [1, 2, 11, 12, 127, 128, 129, 383, 384, 800])
+@pytest.mark.parametrize(
+    "width", [1, 2, 11, 12, 127, 128, 129, 383, 384, 639, 640, 2047, 2048, 2049]
+)
 def test_rows_of_any_width(backend, rng, width, dtype, padding):
     rows = (50 + rng.random((9, 1, width))).astype(dtype)
     actual = backend.run(tomo.fbp, rows, 0, padding=padding, shape=(1, 5 * width))
     assert actual.dtype == dtype
     expected = np.pi * filtered(rows, padding=padding)
-    assert abs(actual - expected).max() < (2e-5 if padding == "zeros" else 2e-6)
+    assert abs(actual - expected).max() < (3e-5 if padding == "zeros" else 2e-6)
 
 
 @each_window
@@ -237,6 +239,28 @@ def test_every_dtype(backend, rng, dtype):
     actual = backend.run(tomo.fbp, sinogram, theta)
     assert actual.dtype == tomo.backproject(sinogram, theta).dtype
     assert_close(actual, tomo.backproject(filtered(sinogram), theta, factor=np.pi / 5, shape=14))
+
+
+@pytest.mark.parametrize("angles", [2, 3])
+@pytest.mark.parametrize("width", [700, 4100])
+def test_long_rows_at_several_angles(backend, rng, width, angles):
+    """A GPU transforms them two at a time."""
+    stack, theta = rng.random((2, angles, width), "float32"), evenly(angles)
+    centers, shape = np.array([0.3, 0.6]) * width, (3, width)
+    actual = backend.run(tomo.fbp, stack, theta, center=centers, shape=shape)
+    expected = tomo.backproject(
+        filtered(stack), theta, center=centers + 2 * width, shape=shape, factor=np.pi / angles
+    )
+    assert_close(actual, expected)
+    assert_same(actual[1], backend.run(tomo.fbp, stack[1], theta, center=centers[1], shape=shape))
+
+
+def test_long_rows_of_a_half_acquisition(backend, rng):
+    sinogram, theta = rng.random((6, 700), "float32"), evenly(6, 2 * np.pi)
+    options = {"center": 90.3, "shape": (3, 1200)}
+    with gimg.options(device="cpu"):
+        expected = tomo.fbp(sinogram.astype(float), theta, **options)
+    assert_close(backend.run(tomo.fbp, sinogram, theta, **options), expected)
 
 
 @pytest.mark.parametrize("limit", [None, 9000])

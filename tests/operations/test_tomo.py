@@ -10,7 +10,7 @@ import gimg
 from gimg import _core, tomo
 
 from stand_in import needs_stand_in, setting
-from support import REALS, assert_same, noise
+from support import REALS, assert_same, forcing, noise, to_device
 from tomo_answers import INTERPOLATIONS, backprojected, projected, rotated, transposed
 
 # At 30 and 45 degrees, many coordinates lie within rounding of a tie.
@@ -115,6 +115,24 @@ def test_the_other_algorithms(backend, rng, function, reference, dtype, interpol
     assert_close(actual, np.array(expected), dtype)
 
 
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("slices", [7, 8, 9])
+@pytest.mark.parametrize("angles", [31, 32, 33, 70])
+def test_bundles_on_a_gpu_have_the_bits_of_their_slices(rng, slices, angles):
+    """A staging has 32 angles. These go back and forth between the four quarters of a turn."""
+    stack = to_device(noise(rng, (slices, angles, 40), "float32"))
+    theta = rng.uniform(-7, 7, angles)
+    with forcing("projector/general"):
+        expected = tomo.backproject(stack, theta, shape=(35, 34)).get()
+    results = []
+    for algorithm in "backward_slices", "backward_bundles", "wide_bundles":
+        with forcing(f"projector/{algorithm}"):
+            results.append(tomo.backproject(stack, theta, shape=(35, 34)).get())
+        assert _core._last_algorithm() == f"projector/{algorithm}"
+        assert_same(results[-1], results[0])
+    assert_close(results[0], expected, "float32")
+
+
 @pytest.mark.parametrize("function", [tomo.backproject, tomo.project_adjoint, tomo.fbp])
 @each_interpolation
 def test_a_bundle_on_the_cpu_has_the_bits_of_its_slices(
@@ -161,6 +179,17 @@ def test_the_image_is_centred_on_the_axis(backend):
     ]
     image = backend.run(tomo.backproject, sinogram, theta, center=80, pivot=(20, 90))
     assert np.unravel_index(image.argmax(), image.shape) == (20, 90)
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("function", [tomo.backproject, tomo.fbp])
+def test_a_host_stack_is_cut_into_bundles_while_they_fit(rng, function):
+    stack, options = rng.random((10, 1, 30), "float32"), {"theta": 0.3, "shape": (520, 512)}
+    expected = function(to_device(stack), **options).get()
+    for limit, blocks in (None, 3), (2**21, 10):
+        with gimg.options(device="cuda", memory_limit=limit):
+            assert_same(function(stack, **options), expected)
+        assert _core._last_cut()[0] == blocks
 
 
 @each_projector

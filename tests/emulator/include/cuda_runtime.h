@@ -72,6 +72,10 @@ T max(T a, T b) {
 inline float __fdividef(float a, float b) {
     return a / b;
 }
+inline void sincospif(float half_turns, float *sine, float *cosine) {
+    *sine = float(std::sin(M_PI * half_turns));
+    *cosine = float(std::cos(M_PI * half_turns));
+}
 inline int __double2int_rd(double value) {
     return int(std::fmin(std::fmax(std::floor(value), INT32_MIN), INT32_MAX));
 }

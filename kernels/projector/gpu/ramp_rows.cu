@@ -1,9 +1,8 @@
-// The ramp filter on a GPU. A warp computes a stretch of one row, and the warps of a thread block
+// ramp/rows: a direct sum. A warp computes a stretch of one row, and the warps of a thread block
 // take the same stretch of neighbouring rows, so that they share the responses. They stage a
 // stretch of jumps at a time. A lane then does GROUP * GROUP multiply-adds for each 2 GROUP values
 // that it loads.
-#include "common/gpu/values.cuh"
-#include "projector/ramp.h"
+#include "projector/gpu/ramp_jumps.cuh"
 
 namespace {
 
@@ -31,46 +30,21 @@ struct Staging {
 
 template <class T>
 DEVICE_INLINE void stage_responses(const ramp_work &work, int first, Staging<T> &staging) {
-    const int count = int(ramp_response_count(&work.setup));
+    const int count = int(work.setup.response_count);
     T *const responses = reinterpret_cast<T *>(staging.responses);
     for (int i = int(threadIdx.x); i < 2 * STRETCH; i += THREADS)
         responses[i] = first + i < count ? T(work.responses[first + i]) : 0;
-}
-
-// Loads every 32nd ray downward from `last`, with the padding beyond the row.
-template <class T>
-DEVICE_INLINE void load_rays(const ramp_work &work, int64_t row, int64_t slice, int last,
-                             T (&values)[GROUP]) {
-    const ramp_setup &setup = work.setup;
-    const int rays = int(setup.rays), size = gimg_item_size(setup.dtype);
-    const char *const start = static_cast<const char *>(work.in) + row * rays * size;
-    const char *address[GROUP];
-#pragma unroll
-    for (int i = 0; i < GROUP; i++)
-        address[i] = start + unsigned(min(max(last - i * WARP, 0), rays - 1) * size);
-    load_values(setup.dtype, address, values);
-    if (setup.is_half_acquisition) {
-#pragma unroll
-        for (int i = 0; i < GROUP; i++)
-            values[i] *= T(ramp_share(last - i * WARP, work.centers[slice], rays));
-    }
-    if (setup.pads_with_zeros) {
-#pragma unroll
-        for (int i = 0; i < GROUP; i++)
-            values[i] = unsigned(last - i * WARP) < unsigned(rays) ? values[i] : 0;
-    }
 }
 
 template <class T>
 DEVICE_INLINE void stage_jumps(const ramp_work &work, int64_t row, int64_t slice, int first,
                                Group<T> *groups) {
     const int lane = int(threadIdx.x) % WARP, last = int(work.setup.rays) - first - lane;
-    T onto[GROUP], from[GROUP];
-    load_rays(work, row, slice, last, onto);
-    load_rays(work, row, slice, last - 1, from);
+    T jumps[GROUP];
+    load_jumps(work, row, slice, last, -WARP, jumps);
 #pragma unroll
     for (int i = 0; i < GROUP; i++)
-        reinterpret_cast<T *>(groups)[i * WARP + lane] = onto[i] - from[i];
+        reinterpret_cast<T *>(groups)[i * WARP + lane] = jumps[i];
 }
 
 // Summing each stretch by itself keeps the rounding small.
@@ -139,7 +113,7 @@ gimg_status launch_stretches(const ramp_work &work, gimg_stream stream) {
 
 } // namespace
 
-gimg_status ramp_on_gpu(const void *setup, const gimg_buffers *buffers) {
+gimg_status ramp_by_rows(const void *setup, const gimg_buffers *buffers) {
     const ramp_work work = ramp_make_work(setup, buffers);
     return work.setup.out_dtype == GIMG_FLOAT64 ? launch_stretches<double>(work, buffers->stream)
                                                 : launch_stretches<float>(work, buffers->stream);
