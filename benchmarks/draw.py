@@ -84,6 +84,8 @@ def interpolation(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     )  # or CuPy's spline fails
     order = pick(rng, 0, 1, 1, 1, 3 if has_short_lines else 1)
     options = {"order": order, "mode": pick(rng, "constant", "constant", "nearest", "reflect")}
+    if options == {"order": 3, "mode": "reflect"} and min(data.shape) < 20:
+        options["mode"] = "mirror"  # or CuPy's spline misses the samples of the short axis
     degrees = round(rng.uniform(-40, 40), 1)
     calls = [
         ("shift", {"shift": _spread(data, rng.uniform(-5, 5, count).round(2) + 0.003, 0)}),

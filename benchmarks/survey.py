@@ -26,15 +26,21 @@ def measure(seed: int, count: int) -> dict[str, Any]:
     from benchmarks.timing import milliseconds
     from gimg import _core
 
-    cases, rows = list(draw_cases(seed, count)), []
+    cases, rows, wrong = list(draw_cases(seed, count)), [], []
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         list(pool.map(compile_for, cases))
     for case in cases:
         _, ours, theirs, expected = case.prepare()
-        case.check(ours(), expected())
+        try:
+            case.check(ours(), expected())
+        except AssertionError as error:
+            wrong.append(error)
+            continue
         times = [round(milliseconds(call, runs=3, run_length=3), 4) for call in (ours, theirs)]
         rows.append([str(case), _core._last_algorithm(), *times])
         print(*rows[-1], sep=" | ", flush=True)
+    if wrong:
+        raise ExceptionGroup("some results are not CuPy's", wrong)
     return {"machine": machine(), "seed": seed, "rows": rows}
 
 
@@ -42,7 +48,8 @@ def summary(results: dict[str, Any]) -> str:
     rows = sorted(results["rows"], key=lambda row: row[3] / row[2])
     gains = [theirs / ours for *_, ours, theirs in rows]
     lines = [
-        f"Of {len(rows)} calls on {results['machine']}, the geometric mean gain over CuPy is",
+        f"Of {len(rows)} calls with seed {results['seed']} on {results['machine']},",
+        "the geometric mean gain over CuPy is",
         f"{statistics.geometric_mean(gains):.1f} times. {sum(gain < 1 / 1.05 for gain in gains)} "
         f"are more than 5% slower than CuPy, and {sum(gain < 2 for gain in gains)} less than twice "
         "as fast. The worst, in milliseconds:",

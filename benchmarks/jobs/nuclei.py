@@ -27,8 +27,9 @@ def run(imports: Imports, stack: Any) -> dict[str, Any]:
     index = xp.arange(1, count + 1)
     return {
         "centres": ndi.center_of_mass(smooth, labels, index),
-        "volume": ndi.sum_labels(mask, labels, index),
-        "brightness": ndi.mean(stack, labels, index),
+        # For the dtypes that they have, CuPy warns that it takes a far slower path.
+        "volume": ndi.sum_labels(mask.astype(xp.float32), labels, index),
+        "brightness": ndi.mean(stack.astype(xp.float32), labels, index),
     }
 
 
