@@ -7,7 +7,6 @@ import warnings
 
 import numpy as np
 import pytest
-import zarr
 
 import gimg
 from gimg import _core
@@ -299,6 +298,7 @@ def test_a_memmap_of_frames_streams(any_backend, rng, tmp_path):
 
 def test_a_store_of_frames_is_read_in_slabs(rng):
     frames = noise(rng, (16, 256, 256), "uint16")
+    zarr = pytest.importorskip("zarr")
     stored = zarr.create_array({}, data=frames, chunks=(16, 64, 64), compressors=None)
     tracemalloc.start()
     with gimg.options(device="cpu", memory_limit=300_000):
