@@ -37,9 +37,9 @@ static projector_range find_columns(const gimg_projector_job *job, const double 
 static int64_t slices_in_a_batch(const ramp_job *ramp, int64_t slices, const gimg_target *target) {
     const gimg_projector_job *job = &ramp->fbp.backprojection;
     const int size = gimg_item_size(ramp_dtype(job));
-    const int64_t bundle = target->device == GIMG_HOST ? PROJECTOR_CPU_BUNDLE
-                           : size == 4                 ? BACKPROJECT_WIDE_BUNDLE
-                                                       : BACKPROJECT_BUNDLE_BYTES / size;
+    const bool may_be_wide = target->device != GIMG_HOST && size == 4;
+    const int64_t bundle =
+        may_be_wide ? BACKPROJECT_WIDE_BUNDLE : projector_bundle_slices(job, target);
     const int64_t fitting = MOST_FILTERED_BYTES / (bundle * job->angles * ramp->columns * size);
     return gimg_min(slices,
                     bundle * gimg_even_part(gimg_ceil_div(slices, bundle), gimg_max(fitting, 1)));

@@ -70,7 +70,7 @@ static int64_t backward_tiles_in_a_slice(const projector_setup *setup) {
 
 // Bundles pay unless many of their slices would be missing, or they would leave the GPU idle.
 static bool bundles_pay(const projector_setup *setup, const gimg_target *target) {
-    const int64_t full = BACKPROJECT_BUNDLE_BYTES / (4 << setup->in_double);
+    const int64_t full = projector_bundle_slices(&setup->job, target);
     const int64_t bundles = gimg_ceil_div(setup->slices, full);
     // The adjoint spends nearly all its time on weights, which a bundle shares.
     const double lone_cost =
@@ -81,9 +81,10 @@ static bool bundles_pay(const projector_setup *setup, const gimg_target *target)
 
 static bool takes_wide_bundles(const projector_setup *setup, const gimg_target *target) {
     const int64_t bundles = gimg_ceil_div(setup->slices, BACKPROJECT_WIDE_BUNDLE);
-    const bool pays = (double)(bundles * BACKPROJECT_WIDE_BUNDLE) * WIDE_SLICE_COST <
-                          (double)gimg_round_up(setup->slices, BACKPROJECT_WIDE_BUNDLE / 2) &&
-                      bundles * backward_tiles_in_a_slice(setup) >= 2 * target->multiprocessors;
+    const bool pays =
+        (double)(bundles * BACKPROJECT_WIDE_BUNDLE) * WIDE_SLICE_COST <
+            (double)gimg_round_up(setup->slices, projector_bundle_slices(&setup->job, target)) &&
+        bundles * backward_tiles_in_a_slice(setup) >= 2 * target->multiprocessors;
     return setup->job.kind == GIMG_BACKPROJECT && setup->job.interpolation == GIMG_LINEAR &&
            !setup->in_double && BACKPROJECT_WIDE_BYTES <= target->shared_bytes &&
            gimg_takes(target, &algorithms[WIDE_BUNDLES], pays);
@@ -181,9 +182,7 @@ int projector_slices_together(const void *any_job, const gimg_target *target) {
     const gimg_projector_job *job = any_job;
     if (job->kind == GIMG_PROJECT || job->kind == GIMG_COVERAGE || !has_one_center(job))
         return 1;
-    return target->device == GIMG_HOST
-               ? PROJECTOR_CPU_BUNDLE
-               : BACKPROJECT_BUNDLE_BYTES / (4 << projector_needs_double(job));
+    return projector_bundle_slices(job, target);
 }
 
 static double cpu_nanoseconds(const void *any_job) {

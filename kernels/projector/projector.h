@@ -307,6 +307,13 @@ enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16, BACKPROJECT_ST
 enum { BACKPROJECT_WIDE_BUNDLE = 8, BACKPROJECT_WIDE_BYTES = BACKPROJECT_STAGED_ANGLES * 2080 };
 enum { PROJECTOR_CPU_BUNDLE = 8 }; // slices, whose doubles fill a cache line
 
+static inline int projector_bundle_slices(const gimg_projector_job *job,
+                                          const gimg_target *target) {
+    return target->device == GIMG_HOST
+               ? PROJECTOR_CPU_BUNDLE
+               : BACKPROJECT_BUNDLE_BYTES / (4 << projector_needs_double(job));
+}
+
 // For any job that starts with a gimg_projector_job.
 GIMG_EXTERN void projector_narrow(void *job, const gimg_box *block, gimg_part *part);
 GIMG_EXTERN int projector_slices_together(const void *job, const gimg_target *target);
