@@ -63,8 +63,7 @@ $(OUT)/gimg/_core.abi3.so: $(OBJECTS)
 $(SLOW_TO_INLINE:%=$(OUT)/objects/%.o): FLAGS += -DGIMG_INLINE='static inline'
 
 # These passes are very slow on long functions, and a network is one function.
-$(OUT)/objects/$(OUT)/generated/%.o: FLAGS += -fno-sanitize-address-use-after-scope -fno-tree-pta \
-	-fno-tree-ter -fstack-reuse=none
+$(OUT)/objects/$(OUT)/generated/%.o: FLAGS += -fno-tree-pta -fno-tree-ter
 
 # The scheduler runs at every yield, so its own accesses go unchecked. Its arrays keep their guards.
 $(patsubst %,$(OUT)/objects/tests/emulator/%.cpp.o,fibres warp): FLAGS += -O2 \

@@ -70,14 +70,16 @@ def test_the_response_to_one_ray(backend, window):
 @pytest.mark.parametrize("padding", ["edge", "zeros"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "width", [1, 2, 11, 12, 127, 128, 129, 383, 384, 639, 640, 2047, 2048, 2049]
+    "width", [1, 2, 11, 12, 127, 128, 129, 383, 384, 639, 640, 800, 2047, 2048, 2049]
 )
 def test_rows_of_any_width(backend, rng, width, dtype, padding):
     rows = (50 + rng.random((9, 1, width))).astype(dtype)
     actual = backend.run(tomo.fbp, rows, 0, padding=padding, shape=(1, 5 * width))
     assert actual.dtype == dtype
     expected = np.pi * filtered(rows, padding=padding)
-    assert abs(actual - expected).max() < (3e-5 if padding == "zeros" else 2e-6)
+    # Zeros add steps of 50. Those round worst in the longest row that a GPU sums directly.
+    with_steps = 3e-5 if width == 639 else 2e-5
+    assert abs(actual - expected).max() < (with_steps if padding == "zeros" else 2e-6)
 
 
 @each_window
