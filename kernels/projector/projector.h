@@ -302,9 +302,9 @@ GIMG_INLINE size_t project_tile_bytes(const projector_setup *setup) {
 
 // Backward on a GPU, a tile is a square. A *bundle* is as many slices as one load from shared
 // memory can serve, with one sample of each.
-enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16, BACKPROJECT_STAGED_ANGLES = 32 };
+enum { BACKPROJECT_TILE_SIDE = 32, BACKPROJECT_BUNDLE_BYTES = 16, BACKPROJECT_STAGED_ANGLES = 16 };
 // A linear backprojection in float may take two loads: the slices, and the shared memory of that.
-enum { BACKPROJECT_WIDE_BUNDLE = 8, BACKPROJECT_WIDE_BYTES = BACKPROJECT_STAGED_ANGLES * 2080 };
+enum { BACKPROJECT_WIDE_BUNDLE = 8, BACKPROJECT_WIDE_BYTES = 56 << 10 };
 enum { PROJECTOR_CPU_BUNDLE = 8 }; // slices, whose doubles fill a cache line
 
 static inline int projector_bundle_slices(const gimg_projector_job *job,

@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <sanitizer/asan_interface.h>
 #include <utility>
+#include <vector>
 
 extern "C" {
 unsigned emulator_schedule; // of the next block, modulo 4
@@ -50,6 +51,13 @@ bool backwards, runs_ahead;
 uint64_t coins;
 int coming_votes, last_votes; // at block barriers
 
+struct Write {
+    void *to;
+    uint64_t bits;
+    size_t bytes;
+};
+std::vector<Write> pending_writes[MAX_THREADS];
+
 Warp &own_warp() {
     return warps[threadIdx.x / WARP_LANES];
 }
@@ -71,6 +79,8 @@ bool toss_coin() {
 [[noreturn]] void fibre_main() {
     for (;;) {
         (*body)();
+        if (!pending_writes[threadIdx.x].empty())
+            abort_kernel("a thread ended before its copies");
         own_warp().live &= ~own_bit();
         yield();
     }
@@ -156,6 +166,18 @@ void give_way() {
         own_warp().ready |= own_bit();
         yield();
     }
+}
+
+void write_later(void *to, const void *from, size_t bytes) {
+    Write &write = pending_writes[threadIdx.x].emplace_back(Write{to, 0, bytes});
+    std::memcpy(&write.bits, from, bytes);
+    std::memset(to, poison_byte(), bytes);
+}
+
+void finish_writes() {
+    for (const Write &write : pending_writes[threadIdx.x])
+        std::memcpy(write.to, &write.bits, write.bytes);
+    pending_writes[threadIdx.x].clear();
 }
 
 bool is_shared(const void *address) {

@@ -94,3 +94,25 @@ static __device__ __forceinline__ uint16_t truncate_to_uint16(float value) {
     asm("cvt.rzi.u16.f32 %0, %1;" : "=h"(whole) : "f"(value));
     return whole;
 }
+
+// Starts a copy from global to shared memory that needs no register, and that the thread does not
+// wait for. Unless the item `exists`, nothing is read and zero is written.
+template <class Item>
+static __device__ __forceinline__ void start_copy(Item *to, const Item *from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+                 :
+                 : "r"(uint32_t(__cvta_generic_to_shared(to))), "l"(from), "n"(sizeof(Item)),
+                   "r"(exists ? uint32_t(sizeof(Item)) : 0)
+                 : "memory");
+#else
+    *to = exists ? *from : 0;
+#endif
+}
+
+// Waits for this thread's copies. Other threads need a barrier as well.
+__device__ __forceinline__ void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
+}

@@ -1,7 +1,7 @@
 // Backprojection and the adjoint of projection on a GPU. A thread block computes one tile of one
 // slice, or of a *bundle* of slices that have the same center. For a few angles at a time, it
-// stages the rays that cross the tile, with the slices interleaved. A pixel's position and weights
-// are then worked out once for the whole bundle.
+// stages the rays that cross the tile, with the slices interleaved, while it adds the angles
+// before. A pixel's position and weights are worked out once for the whole bundle.
 #include "projector/gpu/backproject_pixels.cuh"
 #include "projector/gpu/backproject_squares.cuh"
 
@@ -23,54 +23,46 @@ struct Tiles {
 // A Method is ByPixels or BySquares. Its Bearing is what it needs to know of an angle.
 template <class T, int SLICES, class Method>
 struct Staging {
-    StagedRays<T, SLICES> rays[ANGLES];
-    typename Method::Bearing bearings[ANGLES];
+    typename Method::template Rays<SLICES> rays[2][ANGLES]; // those being added, and the next
+    typename Method::Bearing bearings[THREADS_OF<SLICES>];
 };
 
-// Stages this warp's share of the angles from `first_angle` on. Beyond the last angle or slice it
-// repeats that one, and beyond the detector it puts zeros.
-template <class T, int SLICES, class Method>
-DEVICE_INLINE void stage_angles(const projector_work &work, const Tile &tile, int first_angle,
-                                Staging<T, SLICES, Method> &staging) {
-    constexpr int ANGLES_FOR_A_WARP = ANGLES * WARP / THREADS_OF<SLICES>;
+// A warp stages one angle, from a ray that is counted from the sinogram's first. Beyond the last
+// slice it repeats that one, and beyond the detector it puts zeros.
+template <class T, int SLICES, int LEAST_RAYS>
+DEVICE_INLINE void stage_angle(const projector_work &work, const Tile &tile, int angle,
+                               unsigned first_ray, StagedRays<T, SLICES, LEAST_RAYS> &staged) {
+    using Rays = StagedRays<T, SLICES, LEAST_RAYS>;
     const gimg_projector_job &job = work.setup.job;
-    const int lane = int(threadIdx.x) % WARP, mine = int(threadIdx.x) / WARP * ANGLES_FOR_A_WARP;
-    const int last_angle = int(job.angles) - 1;
-    const unsigned rays = unsigned(job.rays), size = gimg_item_size(job.dtype);
-    const auto bearing = Method::take_bearing(
-        work, tile, min(first_angle + mine + lane % ANGLES_FOR_A_WARP, last_angle));
-    if (lane < ANGLES_FOR_A_WARP)
-        staging.bearings[mine + lane] = bearing;
-
-    // A lane loads this many bundles before it stores any, so that their waits overlap.
-    constexpr int PARTS = RAYS / WARP, TOGETHER = SLICES < 4 ? 4 * PARTS / SLICES : PARTS;
-    const int64_t sinogram_bytes = job.angles * job.rays * size;
-    const char *const sinogram = static_cast<const char *>(work.in) + tile.slice * sinogram_bytes;
-    const int last_slice = int(gimg_min(work.setup.slices - tile.slice, SLICES)) - 1;
-#pragma unroll 1
-    for (int done = 0; done < ANGLES_FOR_A_WARP && first_angle + mine + done <= last_angle;
-         done += TOGETHER / PARTS) {
-        const char *address[TOGETHER * SLICES];
-        bool is_inside[TOGETHER];
+    const unsigned lane = threadIdx.x % WARP, rays = unsigned(job.rays);
+    const unsigned own_ray = lane / Rays::IN_A_PART, own_slice = lane % Rays::IN_A_PART;
 #pragma unroll
-        for (int i = 0; i < TOGETHER; i++) {
-            const int which = done + i / PARTS;
-            const unsigned angle = min(first_angle + mine + which, last_angle);
-            const unsigned ray = __shfl_sync(ALL_LANES, bearing.first_ray, which) -
-                                 int(job.first_ray) + i % PARTS * WARP + lane;
-            is_inside[i] = ray < rays;
-            const char *const item =
-                sinogram + uint64_t(angle) * (rays * size) + min(ray, rays - 1) * size;
+    for (int part = 0; part < Rays::PARTS; part++) {
+        const int64_t slice =
+            gimg_min(tile.slice + part * Rays::IN_A_PART + own_slice, work.setup.slices - 1);
+        const int64_t row = (slice * job.angles + angle) * rays;
+        const auto ray_at = [&](int step) {
+            return first_ray + own_ray + step * Rays::RAYS_IN_A_STEP;
+        };
+        T *const to = reinterpret_cast<T *>(staged.parts[part]) + lane;
+        if (job.dtype == (sizeof(T) == 4 ? GIMG_FLOAT32 : GIMG_FLOAT64)) {
+            const T *const from = static_cast<const T *>(work.in) + row + int(ray_at(0));
 #pragma unroll
-            for (int slice = 0; slice < SLICES; slice++)
-                address[i * SLICES + slice] = item + min(slice, last_slice) * sinogram_bytes;
+            for (int step = 0; step < Rays::STEPS; step++)
+                start_copy(to + step * WARP, from + step * Rays::RAYS_IN_A_STEP,
+                           ray_at(step) < rays);
+            continue;
         }
-        T values[TOGETHER * SLICES];
+        const char *address[Rays::STEPS];
+#pragma unroll
+        for (int step = 0; step < Rays::STEPS; step++)
+            address[step] = static_cast<const char *>(work.in) +
+                            (row + min(ray_at(step), rays - 1)) * gimg_item_size(job.dtype);
+        T values[Rays::STEPS];
         load_values(job.dtype, address, values);
 #pragma unroll
-        for (int i = 0; i < TOGETHER; i++)
-            staging.rays[mine + done + i / PARTS].set(i % PARTS * WARP + lane, values + i * SLICES,
-                                                      is_inside[i]);
+        for (int step = 0; step < Rays::STEPS; step++)
+            to[step * WARP] = ray_at(step) < rays ? values[step] : 0;
     }
 }
 
@@ -89,13 +81,41 @@ DEVICE_INLINE void carry(T (&sums)[PIXELS][SLICES], T (&totals)[PIXELS][SLICES])
     }
 }
 
+// Adds up to one angle for each thread, which takes its bearing. It ends with a barrier.
+template <class Method, class T, int PIXELS, int SLICES>
+DEVICE_INLINE void add_batch(const projector_work &work, const Tile &tile, int first, int count,
+                             T (&sums)[PIXELS][SLICES], T (&totals)[PIXELS][SLICES]) {
+    auto &staging = *shared_memory<Staging<T, SLICES, Method>>();
+    staging.bearings[threadIdx.x] =
+        Method::take_bearing(work, tile, first + min(int(threadIdx.x), count - 1));
+    __syncthreads();
+#pragma unroll 1
+    for (int next = 0; next < count + ANGLES; next += ANGLES) {
+        const int side = next / ANGLES % 2, current = next - ANGLES;
+#pragma unroll 1
+        for (int i = int(threadIdx.x) / WARP; i < min(ANGLES, count - next);
+             i += THREADS_OF<SLICES> / WARP)
+            stage_angle(work, tile, first + next + i,
+                        staging.bearings[next + i].first_ray - unsigned(work.setup.job.first_ray),
+                        staging.rays[side][i]);
+        if (current >= 0) {
+            Method::add_angles(work, tile, first + current, min(ANGLES, count - current),
+                               staging.bearings + current, staging.rays[1 - side], sums);
+            if (side == 0 || next >= count)
+                carry(sums, totals);
+        }
+        finish_copies();
+        __syncthreads();
+    }
+}
+
 // The totals go through shared memory. A warp then stores whole rows, and the long code that stores
 // one total need not be unrolled.
 template <class T, int PIXELS, int SLICES>
 DEVICE_INLINE void store_totals(const projector_work &work, const Tile &tile,
                                 const T (&totals)[PIXELS][SLICES]) {
     using Totals = T[SLICES][SIDE][SIDE];
-    static_assert(sizeof(Totals) <= ANGLES * sizeof(StagedRays<T, SLICES>));
+    static_assert(sizeof(Totals) <= 2 * ANGLES * sizeof(StagedRays<T, SLICES, SIDE>));
     Totals &staged = *shared_memory<Totals>();
 #pragma unroll
     for (int i = 0; i < PIXELS * SLICES; i++)
@@ -122,18 +142,11 @@ __global__ void __launch_bounds__(THREADS_OF<SLICES>,
     const int left = gimg_split32(&index, &tiles.by_tiles_across) * SIDE;
     const int top = gimg_split32(&index, &tiles.by_tiles_down) * SIDE;
     const Tile tile = {int64_t(index) * SLICES, top, left};
-    auto &staging = *shared_memory<Staging<T, SLICES, Method>>();
 
     T sums[PIXELS_OF<SLICES>][SLICES] = {}, totals[PIXELS_OF<SLICES>][SLICES] = {};
     const int angles = int(work.setup.job.angles);
-    for (int first = 0; first < angles; first += ANGLES) {
-        stage_angles(work, tile, first, staging);
-        __syncthreads();
-        Method::add_angles(work, tile, first, min(ANGLES, angles - first), staging.bearings,
-                           staging.rays, sums);
-        carry(sums, totals);
-        __syncthreads();
-    }
+    for (int first = 0; first < angles; first += THREADS_OF<SLICES>)
+        add_batch<Method>(work, tile, first, min(THREADS_OF<SLICES>, angles - first), sums, totals);
     store_totals(work, tile, totals);
 }
 

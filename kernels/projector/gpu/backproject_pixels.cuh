@@ -96,6 +96,9 @@ template <class T, gimg_projection KIND, gimg_interpolation INTERPOLATION>
 struct ByPixels {
     using Bearing = PixelBearing<T>;
     static constexpr int TAPS = PROJECTOR_TAPS(KIND, INTERPOLATION);
+    // A tile's diagonal is under 44 rays. The others are for the taps, and for rounding.
+    template <int SLICES>
+    using Rays = StagedRays<T, SLICES, 46 + TAPS>;
 
     static DEVICE_INLINE Bearing take_bearing(const projector_work &work, const Tile &tile,
                                               int angle) {
@@ -112,7 +115,7 @@ struct ByPixels {
     }
 
     template <int SLICES>
-    static DEVICE_INLINE void add_term(const Term<T> &term, const StagedRays<T, SLICES> &rays,
+    static DEVICE_INLINE void add_term(const Term<T> &term, const Rays<SLICES> &rays,
                                        T (&sums)[SLICES]) {
         T weight[SAMPLING_MAX_TAPS];
         Bundle<T, SLICES> taps[TAPS];
@@ -128,8 +131,7 @@ struct ByPixels {
     template <int PIXELS, int SLICES>
     static DEVICE_INLINE void add_angles(const projector_work &work, const Tile &tile, int first,
                                          int count, const Bearing *bearings,
-                                         const StagedRays<T, SLICES> *rays,
-                                         T (&sums)[PIXELS][SLICES]) {
+                                         const Rays<SLICES> *rays, T (&sums)[PIXELS][SLICES]) {
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
             const Fixed<T> cosine = bearings[i].cosine, sine = bearings[i].sine;

@@ -20,6 +20,10 @@ struct RaisedSlope {
 
 template <class T>
 struct BySquares {
+    // A tile's diagonal is under 44 rays. The others are for the taps, and for rounding.
+    template <int SLICES>
+    using Rays = StagedRays<T, SLICES, 48>;
+
     struct alignas(16) Bearing {
         Fixed<T> ray; // the lowest of the tile's first square
         RaisedSlope<T> per_column, per_row;
@@ -42,7 +46,7 @@ struct BySquares {
 
     template <int PIXELS, int SLICES>
     static DEVICE_INLINE void add_angles(const projector_work &, const Tile &, int, int count,
-                                         const Bearing *bearings, const StagedRays<T, SLICES> *rays,
+                                         const Bearing *bearings, const Rays<SLICES> *rays,
                                          T (&sums)[PIXELS][SLICES]) {
         // An angle is prepared during the one before, so that its loads can start at once.
         Prepared<PIXELS> next = prepare<PIXELS>(bearings[0]);
@@ -95,8 +99,7 @@ struct BySquares {
     // The pixels next to the lowest lie up to one ray higher, and the opposite one from 1 to 1.42.
     template <int PIXELS, int SLICES>
     static DEVICE_INLINE void add_angle(int lowest, const Prepared<PIXELS> &angle,
-                                        const StagedRays<T, SLICES> &rays,
-                                        T (&sums)[PIXELS][SLICES]) {
+                                        const Rays<SLICES> &rays, T (&sums)[PIXELS][SLICES]) {
 #pragma unroll
         for (int square = 0; square < PIXELS / SQUARE; square++) {
             Bundle<T, SLICES> taps[4];

@@ -24,9 +24,6 @@ DEVICE_INLINE unsigned columns_to(int pixel) {
     return pixel % 2;
 }
 
-// The rays that are staged for an angle. That is more than a tile's diagonal and the taps.
-constexpr int RAYS = 2 * WARP;
-
 struct Tile {
     int64_t slice; // the first of a bundle
     int top, left;
@@ -39,12 +36,15 @@ struct alignas(SLICES * sizeof(T)) Bundle {
 };
 
 // The bundles of one angle. They lie in parts of up to 16 bytes, which is what one load takes.
-template <class T, int SLICES>
-class StagedRays {
+template <class T, int SLICES, int LEAST_RAYS>
+struct StagedRays {
     static constexpr int PARTS = (SLICES * sizeof(T) + 15) / 16, IN_A_PART = SLICES / PARTS;
-    Bundle<T, IN_A_PART> parts[PARTS][RAYS];
+    // A warp stages a part in steps, with one value for each lane.
+    static constexpr int RAYS_IN_A_STEP = WARP / IN_A_PART;
+    static constexpr int STEPS = (LEAST_RAYS + RAYS_IN_A_STEP - 1) / RAYS_IN_A_STEP;
 
-  public:
+    Bundle<T, IN_A_PART> parts[PARTS][STEPS * RAYS_IN_A_STEP];
+
     template <int COUNT>
     DEVICE_INLINE void get(int first, Bundle<T, SLICES> (&bundles)[COUNT]) const {
 #pragma unroll
@@ -54,19 +54,6 @@ class StagedRays {
 #pragma unroll
             for (int i = 0; i < IN_A_PART; i++)
                 bundles[ray].of[part * IN_A_PART + i] = loaded.of[i];
-        }
-    }
-
-    DEVICE_INLINE void set(int ray, const T *values, bool is_inside) {
-#pragma unroll
-        for (int part = 0; part < PARTS; part++) {
-            Bundle<T, IN_A_PART> stored;
-#pragma unroll
-            for (T &value : stored.of) {
-                value = is_inside ? *values : 0;
-                values++;
-            }
-            parts[part][ray] = stored;
         }
     }
 };

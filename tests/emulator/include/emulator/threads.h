@@ -27,6 +27,9 @@ int block_barrier(bool vote = false);
 uint64_t warp_operation(WarpOperation operation, unsigned mask, uint64_t value, int source = 0);
 // Lets other threads run, and waits for none of them.
 void give_way();
+// Writes up to 8 bytes when this thread next finishes its writes. Until then they are undefined.
+void write_later(void *to, const void *from, size_t bytes);
+void finish_writes();
 
 bool is_shared(const void *address);
 // The byte that undefined values are made of.

@@ -1,6 +1,8 @@
 // Takes the place of kernels/common/gpu/ptx.cuh.
 #pragma once
 
+#include "emulator/threads.h"
+
 #include <cmath>
 #include <cstdint>
 
@@ -41,4 +43,13 @@ inline void prefetch_to_l2(const void *address) {
 
 inline uint16_t truncate_to_uint16(float value) {
     return uint16_t(std::fmin(std::fmax(value, 0.0F), 65535.0F));
+}
+
+template <class Item>
+void start_copy(Item *to, const Item *from, bool exists) {
+    const Item item = exists ? *from : 0;
+    emulator::write_later(to, &item, sizeof item);
+}
+inline void finish_copies() {
+    emulator::finish_writes();
 }
