@@ -16,6 +16,11 @@ gimg_number gimg_lowest(gimg_dtype dtype) {
     return gimg_is_signed(dtype) ? -gimg_highest(dtype) - 1 : 0;
 }
 
+gimg_int_range gimg_int_range_of(gimg_dtype dtype) {
+    return (gimg_int_range){(int)fmaxl(gimg_lowest(dtype), INT32_MIN),
+                            (int)fminl(gimg_highest(dtype), INT32_MAX)};
+}
+
 static uint64_t encode_number(gimg_dtype dtype, gimg_number number) {
     if (dtype == GIMG_FLOAT32)
         return gimg_bits_of_float((float)number);

@@ -7,6 +7,13 @@
 #include <math.h>
 #include <string.h>
 
+// The values of a dtype that an int holds too.
+typedef struct {
+    int lowest, highest;
+} gimg_int_range;
+
+GIMG_EXTERN gimg_int_range gimg_int_range_of(gimg_dtype dtype);
+
 // Bool counts as an integer.
 GIMG_INLINE bool gimg_is_integer(gimg_dtype dtype) {
     return dtype < GIMG_FLOAT16;

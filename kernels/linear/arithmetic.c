@@ -80,8 +80,7 @@ linear_arithmetic linear_choose_arithmetic(const gimg_linear_filter *filter,
                                .whole_fill = precision == LINEAR_WHOLE ? (__int128)fill : 0,
                                .divisor = 1,
                                .headroom = fills_range ? survey->headroom : 1,
-                               .lowest = (double)gimg_lowest(part),
-                               .highest = (double)gimg_highest(part)};
+                               .out_range = gimg_int_range_of(part)};
 }
 
 void linear_split_complex(gimg_linear_filter *filter) {

@@ -41,7 +41,7 @@ typedef struct {
     // If this power of two is above 1, the weights have been divided by it, so that no sum of
     // floats can overflow. The result is multiplied by it again.
     double headroom;
-    double lowest, highest; // of an integer output
+    gimg_int_range out_range;
 } linear_arithmetic;
 
 // What the choice of precision needs to know of the weights.

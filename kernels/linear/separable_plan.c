@@ -4,6 +4,7 @@
 // terms that differ only there. The terms are joined one by one, as each last pass stores its sums.
 #include "common/chain.h"
 #include "common/reach.h"
+#include "common/strides.h"
 #include "linear/separable.h"
 
 typedef struct {
@@ -31,17 +32,6 @@ static int64_t product(const gimg_shape *shape, int begin, int end) {
     for (int axis = begin; axis < end; axis++)
         count *= shape->size[axis];
     return count;
-}
-
-// The stride of some axes of the input, taken as one. Clears `merges` if they have none.
-static int64_t merged_stride(const planner *p, int begin, int end, bool *merges) {
-    const int64_t *size = p->lines.job.filter.shape.size;
-    int64_t stride = 1, count = 1;
-    for (int axis = end - 1; axis >= begin; count *= size[axis--]) {
-        stride = count == 1 ? p->strides[axis] : stride;
-        *merges &= size[axis] == 1 || p->strides[axis] == stride * count;
-    }
-    return stride;
 }
 
 // Passes --------------------------------------------------------------------------------------
@@ -96,14 +86,15 @@ static linear_pass pass_of(const planner *p, const section *part, int index, int
 // lies.
 static bool find_strides(const planner *p, linear_strides *strides) {
     const int *axes = p->lines.job.axes, ndim = p->lines.job.filter.shape.ndim;
+    const int64_t *sizes = p->lines.job.filter.shape.size;
     const int pixels_end = is_fused(p, 0) ? axes[1] + 1 : ndim;
     const linear_line line = line_of(p, axes[0], 0, 1);
     bool reads = p->cut == 0 && p->lines.arithmetic.precision <= LINEAR_DOUBLE &&
                  !linear_takes_scratch(&line, p->target);
-    strides->frame = merged_stride(p, 0, axes[0], &reads);
+    strides->frame = gimg_merged_stride(sizes, p->strides, 0, axes[0], &reads);
     strides->row = p->strides[axes[0]];
-    strides->pixel = merged_stride(p, axes[0] + 1, pixels_end, &reads);
-    strides->channel = merged_stride(p, pixels_end, ndim, &reads);
+    strides->pixel = gimg_merged_stride(sizes, p->strides, axes[0] + 1, pixels_end, &reads);
+    strides->channel = gimg_merged_stride(sizes, p->strides, pixels_end, ndim, &reads);
     return reads;
 }
 

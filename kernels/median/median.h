@@ -63,6 +63,11 @@ GIMG_INLINE size_t median_sort_bytes(const median_region *region) {
     return (size_t)region->threads / 32 * (MEDIAN_COUNTS_PITCH + 1) * 4;
 }
 
+// In items: of the axes before a line's, of its own, and of those after it.
+typedef struct {
+    int64_t outer, along, inner;
+} median_strides;
+
 // A window along one axis, for the line networks. Each line is cut into runs of outputs.
 typedef struct {
     int64_t size;
@@ -70,6 +75,7 @@ typedef struct {
     gimg_border border;
     gimg_divider by_stride, by_runs; // the second is by the number of runs in one line
     int64_t runs;
+    median_strides in_strides;
 } median_line;
 
 typedef struct {
@@ -229,6 +235,9 @@ GIMG_EXTERN gimg_status median_plan_on_cpu(const median_setup *setup, const uint
                                            const gimg_target *target, gimg_plan *plan);
 GIMG_EXTERN gimg_status median_plan_on_gpu(const median_setup *setup, const uint8_t *footprint,
                                            const gimg_target *target, gimg_plan *plan);
+// For a window along one axis of a strided input. It declines unless a line network fits.
+GIMG_EXTERN gimg_status median_plan_strided_line(const median_setup *setup, median_strides strides,
+                                                 const gimg_target *target, gimg_plan *plan);
 // A rough time for each pixel, on one thread.
 GIMG_EXTERN double median_cpu_nanoseconds(const median_setup *setup, const uint8_t *footprint);
 

@@ -2,6 +2,7 @@
 // the choice of algorithm to cpu/plan.c or gpu/plan.c.
 #include "common/reach.h"
 #include "common/reorder.h"
+#include "common/strides.h"
 #include "jobs/morphology.h"
 #include "median/median.h"
 
@@ -92,6 +93,27 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
                                         : median_plan_on_gpu)(&setup, job->footprint, target, plan);
 }
 
+// A short window along one axis takes less time than a copy would.
+static gimg_status plan_strided(const void *any_job, const int64_t strides[],
+                                const gimg_target *target, gimg_plan *plan) {
+    const gimg_median_job *job = any_job;
+    const median_setup setup = describe(job);
+    const int64_t *sizes = job->shape.size;
+    int axis = job->shape.ndim - 1;
+    while (axis > 0 && job->window.extent[axis] == 1)
+        axis--;
+    gimg_morphology_job extreme;
+    bool reads = setup.rule.taps > 1 && setup.rule.taps == setup.stencil.taps &&
+                 setup.rule.taps == job->window.extent[axis] && sizes[axis] >= MEDIAN_LINE_RUN &&
+                 job->replace == GIMG_REPLACE_ALL && !is_an_extreme(job, &setup.rule, &extreme);
+    if (!reads)
+        return GIMG_OK;
+    const median_strides merged = {
+        gimg_merged_stride(sizes, strides, 0, axis, &reads), strides[axis],
+        gimg_merged_stride(sizes, strides, axis + 1, job->shape.ndim, &reads)};
+    return reads ? median_plan_strided_line(&setup, merged, target, plan) : GIMG_OK;
+}
+
 static double cpu_nanoseconds(const void *any_job) {
     const gimg_median_job *job = any_job;
     const median_setup setup = describe(job);
@@ -124,5 +146,6 @@ const gimg_operation gimg_median = {.plan = plan_median,
                                     .job_bytes = sizeof(gimg_median_job),
                                     .cpu_nanoseconds = cpu_nanoseconds,
                                     .narrow = narrow,
+                                    .plan_strided = plan_strided,
                                     .reach = reach,
                                     .reorder = reorder};

@@ -32,5 +32,8 @@ GIMG_EXTERN int resample_count_active(const resample_setup *setup);
 // Fills in the rest of `rows` from its `work`.
 GIMG_EXTERN void resample_prepare_rows(resample_rows *rows);
 
+// These two launch resample/low_order: for a matrix, and for listed coordinates.
 GIMG_EXTERN gimg_status resample_launch_low_order(const resample_rows *rows,
                                                   const gimg_buffers *buffers);
+GIMG_EXTERN gimg_status resample_launch_listed(const resample_rows *rows,
+                                               const gimg_buffers *buffers);

@@ -11,7 +11,7 @@ from gimg import _core
 
 import references
 from masks import ball
-from support import assert_same, noise
+from support import assert_close, assert_same, noise
 
 
 def median(shape, footprint, dtype="float32"):
@@ -206,3 +206,15 @@ def test_every_algorithm_is_reached(request, rng, device):
     assert reached == {
         name for name in _core._algorithms() if ("/cpu" in name) == (device == "cpu")
     }
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("rays", [100, 700], ids=["cuda rows", "cuda spectra"])
+def test_the_ramp_filters(rng, rays):
+    """They are never a call's last step. The sanitizers run this file, and so see them here."""
+    sinogram = noise(rng, (3, rays), "float32")
+    results = []
+    for device in "cuda", "cpu":
+        with gimg.options(device=device):
+            results.append(gimg.tomo.fbp(sinogram, [0, 1, 2], shape=(8, 8)))
+    assert_close(*results, abs(sinogram).max())

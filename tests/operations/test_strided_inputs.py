@@ -1,4 +1,4 @@
-"""Padding, separable filters and low orders of interpolation read strided GPU arrays in place."""
+"""Padding, filters along lines and low orders of interpolation read strided GPU arrays in place."""
 
 import ctypes
 
@@ -94,6 +94,20 @@ def test_separable_filters(rng, algorithm):
         assert_close(result, expected, 100 * abs(view.astype(float)).max())
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+def test_medians_along_a_line(rng, dtype):
+    for _ in range(20):
+        shape = rng.choice([1, 2, 3, 9], rng.integers(1, 4))
+        axis = rng.integers(len(shape))
+        shape[axis] = rng.integers(256, 400)
+        cuts = rng.choice([np.s_[:], np.s_[:], np.s_[::-1], np.s_[::2]], len(shape))
+        view = noise(rng, shape, dtype)[tuple(cuts)]
+        options = {"axes": (axis,), "mode": rng.choice(["constant", "wrap"]).item(), "cval": 3}
+        size = rng.choice([3, 5, 12]).item()
+        result = ndimage.median_filter(to_device(view), size, **options).get()
+        assert_same(result, scipy_ndimage.median_filter(view, size, **options))
+
+
 @pytest.mark.parametrize("order", [0, 1])
 def test_an_output_may_overlap_the_input(rng, order):
     memory = noise(rng, (40, 70), "float64")
@@ -113,5 +127,6 @@ def test_no_copy_is_made(cut):
         with setting("largest", 0, ctypes.c_size_t):
             ndimage.shift(view, 0.5, out, order=1)
             ndimage.gaussian_filter(view, 2, output=out)
+            ndimage.median_filter(view, (1, 3), output=out)
             gimg.Padding(shape, 0)(view, out)
             assert variable("largest", ctypes.c_size_t).value == 0

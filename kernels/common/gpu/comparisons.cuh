@@ -25,19 +25,21 @@ struct Comparisons {
     // Whichever of a and b is not `known`: the max if the min is known, and the reverse. It
     // computes a + b - known on the multiplier, which is otherwise idle. Carries between lanes
     // cancel.
-    DEVICE_INLINE Word multiplied_other(Word a, Word b, Word known) const {
-        Word other = 0;
-#pragma unroll
-        for (int shift = 0; shift < int(8 * sizeof(Word)); shift += 32)
-            other |=
-                Word(multiply_add(uint32_t(known >> shift), minus_one,
-                                  multiply_add(uint32_t(a >> shift), one, uint32_t(b >> shift))))
-                << shift;
-        return other;
+    DEVICE_INLINE uint32_t multiplied_other(uint32_t a, uint32_t b, uint32_t known) const {
+        return multiply_add(known, minus_one, multiply_add(a, one, b));
+    }
+    DEVICE_INLINE uint64_t multiplied_other(uint64_t a, uint64_t b, uint64_t known) const {
+        const uint64_t low = multiplied_other(uint32_t(a), uint32_t(b), uint32_t(known));
+        const uint64_t high =
+            multiplied_other(uint32_t(a >> 32), uint32_t(b >> 32), uint32_t(known >> 32));
+        return low | high << 32;
     }
 
     // The same. For 64-bit keys, the longer code would pay only in a loop.
     DEVICE_INLINE Word other(Word a, Word b, Word known) const {
-        return sizeof(Word) == 4 ? multiplied_other(a, b, known) : a ^ b ^ known;
+        if constexpr (sizeof(Word) == 4)
+            return multiplied_other(a, b, known);
+        else
+            return a ^ b ^ known;
     }
 };

@@ -14,6 +14,8 @@ struct WholeKeys {
     using Word = Unsigned;
     static constexpr int LANES = 1, BITS = 8 * sizeof(Word);
 
+    static DEVICE_INLINE int item_size(const gimg_keying &) { return sizeof(Word); }
+
     // Calls `work` with a value of the type that holds an item.
     template <class Work>
     static DEVICE_INLINE void with_item(const gimg_keying &, Work work) {
@@ -67,6 +69,10 @@ using Keys64 = WholeKeys<uint64_t, int64_t>;
 struct PairedKeys {
     using Word = uint32_t;
     static constexpr int LANES = 2;
+
+    static DEVICE_INLINE int item_size(const gimg_keying &keying) {
+        return keying.item_size == 1 ? 1 : 2;
+    }
 
     template <class Work>
     static DEVICE_INLINE void with_item(const gimg_keying &keying, Work work) {

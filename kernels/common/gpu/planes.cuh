@@ -1,5 +1,5 @@
 // Finds where a tile reads for one plane of its window. Planes may lie along any number of axes,
-// while stage_box folds only the last three, so the earlier ones are folded here.
+// while staging folds only the last three, so the earlier ones are folded here.
 #pragma once
 
 #include "common/gpu/tiles.cuh"

@@ -65,8 +65,8 @@ static __device__ __forceinline__ void advance_fixed_point(int &whole, uint32_t 
         : "r"(uint32_t(step)), "r"(int(step >> 32)));
 }
 
-// row + index * size. This is one instruction on the multiplier, provided that the compiler does
-// not know the size and so cannot turn it into a shift.
+// row + index * size. This is one instruction on the multiplier, provided that
+// the compiler does not know the size and so cannot turn it into a shift.
 static __device__ __forceinline__ const void *index_global_row(const void *row, int index,
                                                                int size) {
     asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(row) : "r"(index), "r"(size));
@@ -88,7 +88,19 @@ static __device__ __forceinline__ void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
-// Drops the fraction and clips, in one instruction. NaN gives 0.
+// These drop the fraction and clip, in one instruction. NaN gives 0, but only from a float.
+static __device__ __forceinline__ int truncate_to_int(double value) {
+    int whole;
+    asm("cvt.rzi.s32.f64 %0, %1;" : "=r"(whole) : "d"(value));
+    return whole;
+}
+
+static __device__ __forceinline__ int truncate_to_int(float value) {
+    int whole;
+    asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(whole) : "f"(value));
+    return whole;
+}
+
 static __device__ __forceinline__ uint16_t truncate_to_uint16(float value) {
     uint16_t whole;
     asm("cvt.rzi.u16.f32 %0, %1;" : "=h"(whole) : "f"(value));

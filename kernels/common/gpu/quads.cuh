@@ -15,6 +15,14 @@ struct alignas(16) Quad {
     Value at[4];
 };
 
+template <int LANES, class Value>
+DEVICE_INLINE Value in_lane(Value value, int lane) {
+    if constexpr (LANES == 2)
+        return lane ? value >> 16 : value & 0xFFFF;
+    else
+        return value;
+}
+
 // `value`, with one of its lanes taken from `other`.
 template <int LANES, class Value>
 DEVICE_INLINE Value with_lane(Value value, Value other, int lane) {

@@ -3,6 +3,21 @@
 
 #include "common/gpu/comparisons.cuh"
 
+// Orders the pairs of keys that lie STRIDE apart, from FIRST on.
+template <int FIRST, int STRIDE, int COUNT, class Compare, class Word>
+DEVICE_INLINE void order_pairs(const Compare &compare, Word *keys) {
+    if constexpr (FIRST + STRIDE < COUNT) {
+        const Word a = keys[FIRST], b = keys[FIRST + STRIDE];
+        keys[FIRST] = compare.min(a, b);
+        // Mixing the two ways to a maximum keeps both the comparison unit and the multiplier busy.
+        if constexpr (FIRST / STRIDE % 3 != 0)
+            keys[FIRST + STRIDE] = compare.other(a, b, keys[FIRST]);
+        else
+            keys[FIRST + STRIDE] = compare.max(a, b);
+        order_pairs<FIRST + 2 * STRIDE, STRIDE, COUNT>(compare, keys);
+    }
+}
+
 // Batcher's merge of the two sorted halves of every STRIDE-th key in a range of SPAN. Only the
 // first COUNT of the range exist. The others would sort last and never move, so they need no
 // comparisons.
@@ -12,14 +27,7 @@ DEVICE_INLINE void merge(const Compare &compare, Word *keys) {
         merge<SPAN, 2 * STRIDE, COUNT>(compare, keys);
         merge<SPAN, 2 * STRIDE, COUNT - STRIDE>(compare, keys + STRIDE);
     }
-#pragma unroll
-    for (int i = 2 * STRIDE < SPAN ? STRIDE : 0; i + STRIDE < COUNT; i += 2 * STRIDE) {
-        Word low = compare.min(keys[i], keys[i + STRIDE]);
-        // Mixing the two ways to a maximum keeps both the comparison unit and the multiplier busy.
-        keys[i + STRIDE] = i / STRIDE % 3 ? compare.other(keys[i], keys[i + STRIDE], low)
-                                          : compare.max(keys[i], keys[i + STRIDE]);
-        keys[i] = low;
-    }
+    order_pairs<(2 * STRIDE < SPAN ? STRIDE : 0), STRIDE, COUNT>(compare, keys);
 }
 
 // The greatest power of two below a count of at least 2.

@@ -22,7 +22,8 @@ bool gimg_make_tiling(const gimg_stencil *stencil, const gimg_target *target, in
             gimg_ceil_div(gimg_max(axis == 2 ? size - overlap : size, 1), stride[axis]));
         tiles = tiles / size * tiling->by_tiles[axis].divisor;
     }
-    if (tiles >= INT32_MAX)
+    tiling->plane_items = stencil->size[GIMG_Y] * stencil->size[GIMG_X];
+    if (tiles >= INT32_MAX || stencil->pixels / tiling->plane_items >= INT32_MAX)
         return false;
     tiling->tiles = (int)tiles;
     return tiles == 1 || target->forced ||

@@ -11,6 +11,7 @@ typedef struct {
     int size[3], before[3];
     gimg_border border[3];
     gimg_divider by_tiles[3]; // by the number of tiles along each axis
+    uint64_t plane_items;     // on the last two axes
     int tiles;
     // From one tile to the next along x. If the array's rows are not whole quads, tiles overlap by
     // a quad, so that their stores can be aligned.

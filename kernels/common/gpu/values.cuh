@@ -42,21 +42,21 @@ DEVICE_INLINE void load_values(gimg_dtype dtype, const char *const (&address)[CO
         load_items<uint8_t>(address, values, extend);
 }
 
-// Rounds half away from zero, and clips. Adding exactly a half would also round up the float just
-// below a half.
-DEVICE_INLINE int round_to_integer(float value, float lowest, float highest) {
-    const float nudged = value + copysignf(0.49999997F, value);
-    return value == value ? int(fminf(fmaxf(nudged, lowest), highest)) : 0;
+// Rounds half away from zero, and clips to the range. Adding exactly a half would also
+// round up the float just below a half.
+DEVICE_INLINE int round_to_integer(float value, gimg_int_range range) {
+    return min(max(truncate_to_int(value + copysignf(0.49999997F, value)), range.lowest),
+               range.highest);
 }
 
-// The same for the commonest integers, in a third of the instructions.
+DEVICE_INLINE int round_to_integer(double value, gimg_int_range range) {
+    const int whole = truncate_to_int(value + copysign(0.49999999999999994, value));
+    return value == value ? min(max(whole, range.lowest), range.highest) : 0;
+}
+
+// The same for the commonest integers, in fewer instructions.
 DEVICE_INLINE uint16_t round_to_uint16(float value) {
     return truncate_to_uint16(value + 0.49999997F);
-}
-
-DEVICE_INLINE int round_to_integer(double value, double lowest, double highest) {
-    const double nudged = value + copysign(0.49999999999999994, value);
-    return value == value ? int(fmin(fmax(nudged, lowest), highest)) : 0;
 }
 
 // For the bits of an 8- or 16-bit integer. It puts them in the low digits of the float 2^23, and

@@ -17,6 +17,35 @@ DEVICE_INLINE To bit_cast(const From &from) {
     return to;
 }
 
+// The words that hold some items narrower than a word, at any alignment. Nothing waits for their
+// loads until they are shifted.
+template <int COUNT>
+struct SkewedWords {
+    Words<COUNT> first;
+    uint32_t last;
+    unsigned skew; // in bytes
+
+    static DEVICE_INLINE SkewedWords at(const void *address) {
+        SkewedWords loaded = {{}, 0, unsigned(uintptr_t(address)) % 4};
+        const auto *words =
+            reinterpret_cast<const uint32_t *>(static_cast<const char *>(address) - loaded.skew);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            loaded.first.word[i] = words[i];
+        loaded.last = words[COUNT];
+        return loaded;
+    }
+
+    DEVICE_INLINE Words<COUNT> shifted() const {
+        Words<COUNT> words;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            words.word[i] =
+                __funnelshift_r(first.word[i], i + 1 < COUNT ? first.word[i + 1] : last, 8 * skew);
+        return words;
+    }
+};
+
 // Loads from an address aligned to Item alone. With items narrower than a word, this may read up
 // to three bytes before the address and four past the end.
 template <int COUNT, class Item>
@@ -29,14 +58,12 @@ DEVICE_INLINE Words<COUNT> load_unaligned(const Item *address) {
             loaded.word[2 * i] = pair.word[0];
             loaded.word[2 * i + 1] = pair.word[1];
         }
-    } else {
-        unsigned skew = sizeof(Item) < 4 ? unsigned(uintptr_t(address)) % 4 : 0;
-        auto *words =
-            reinterpret_cast<const uint32_t *>(reinterpret_cast<const char *>(address) - skew);
+    } else if constexpr (sizeof(Item) == 4) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            loaded.word[i] =
-                sizeof(Item) < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * skew) : words[i];
+            loaded.word[i] = reinterpret_cast<const uint32_t *>(address)[i];
+    } else {
+        loaded = SkewedWords<COUNT>::at(address).shifted();
     }
     return loaded;
 }

@@ -2,7 +2,7 @@
 // each of a few rows.
 #pragma once
 
-#include "common/gpu/tiles.cuh"
+#include "common/gpu/staging.cuh"
 #include "linear/dense.h"
 #include "linear/gpu/items.cuh"
 
@@ -29,11 +29,11 @@ struct Patch {
         finish_sums(arithmetic, sums);
         with_encoder<Real>(arithmetic, [&](auto item, auto encode) {
             using Item = decltype(item);
-            ItemQuad<Item> quads[ROWS] = {};
+            ResultRows<Item, ROWS> results = {at, {}};
 #pragma unroll
             for (int i = 0; i < 4 * ROWS; i++)
-                insert_item(quads[i / 4], i % 4, Item(encode(sums[i])));
-            store_rows(static_cast<Item *>(out), tiling, at, quads);
+                insert_item(results.quads[i / 4], i % 4, Item(encode(sums[i])));
+            store_rows<1>(static_cast<Item *>(out), tiling, [&](int) { return results; });
         });
     }
 };
@@ -119,11 +119,13 @@ template <int THREADS, bool ANY_DTYPE, class Real, class Look>
 DEVICE_INLINE void stage_reals(Quad<Real> *staged, const linear_arithmetic &arithmetic,
                                const void *in, const gimg_tiling &tiling, Corner corner, Box box,
                                Look look) {
+    const Corner corners[] = {corner};
+    const BoxLoader<THREADS, 1> loader(staged + box.rows() * box.quads, in,
+                                       gimg_item_size(arithmetic.dtype), tiling, corners, box);
     const auto stage = [&](auto item, auto decode) {
         using Item = decltype(item);
-        stage_box<THREADS, ROWS_OF<Real> * 3 / 2, 1>(
-            staged, staged + box.rows() * box.quads, static_cast<const Item *>(in), tiling,
-            {corner}, box, Real(arithmetic.fill[0]), [&](const ItemQuad<Item>(&items)[1]) {
+        loader.template stage<Item, ROWS_OF<Real> * 3 / 2>(
+            staged, Real(arithmetic.fill[0]), [&](const ItemQuad<Item>(&items)[1]) {
                 Quad<Real> values;
 #pragma unroll
                 for (int i = 0; i < 4; i++)

@@ -176,12 +176,16 @@ struct Destination {
                              Real (&totals)[GROUP]) const {
         finish_sums(arithmetic, totals);
         with_encoder<Real>(arithmetic, [&](auto item, auto encode) {
+            decltype(item) items[GROUP];
+#pragma unroll
+            for (int i = 0; i < GROUP; i++)
+                items[i] = encode(totals[i]);
             const auto store_some = [&](int wanted) {
                 char *to = static_cast<char *>(out) + first * sizeof item;
 #pragma unroll
                 for (int i = 0; i < GROUP; i++, advance_global_pointer(to, stride * sizeof item))
                     if (i < wanted)
-                        *reinterpret_cast<decltype(item) *>(to) = encode(totals[i]);
+                        *reinterpret_cast<decltype(item) *>(to) = items[i];
             };
             if (count >= GROUP)
                 store_some(GROUP);

@@ -43,8 +43,8 @@ template <class Real, class Work>
 DEVICE_INLINE void with_encoder(const linear_arithmetic &arithmetic, Work work) {
     constexpr bool IS_DOUBLE = sizeof(Real) == 8;
     const gimg_dtype dtype = arithmetic.out_dtype;
-    const Real lowest = Real(arithmetic.lowest), highest = Real(arithmetic.highest);
-    const auto integer = [=](Real value) { return round_to_integer(value, lowest, highest); };
+    const gimg_int_range range = arithmetic.out_range;
+    const auto integer = [=](Real value) { return round_to_integer(value, range); };
     const auto rare = [=](Real value) { return encode_rare(value, dtype); };
     if (dtype == GIMG_FLOAT32) {
         work(uint32_t(), [](Real value) { return gimg_bits_of_float(float(value)); });

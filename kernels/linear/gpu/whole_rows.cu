@@ -3,6 +3,7 @@
 // A tile is made of whole rows, so it is one run of the array. A thread block stages that run,
 // filters it from one buffer to another, and stores the result as one run. Borders are folded as
 // the buffers are read, so a long line costs a small frame no halo.
+#include "common/strides.h"
 #include "linear/gpu/groups.cuh"
 #include "linear/gpu/line_tiles.h"
 
@@ -243,16 +244,11 @@ void list_steps(Arguments &args) {
 }
 
 int64_t even_spacing(const linear_view &view, const linear_strides &strides) {
-    const int64_t sizes[] = {view.channels, view.width, view.height, view.frames},
-                  steps[] = {strides.channel, strides.pixel, strides.row, strides.frame};
-    int64_t spacing = 1, items = 1;
-    for (int axis = 0; axis < 4; items *= sizes[axis++]) {
-        if (items == 1 && sizes[axis] > 1)
-            spacing = steps[axis];
-        if (sizes[axis] > 1 && steps[axis] != spacing * items)
-            return 0;
-    }
-    return spacing;
+    const int64_t sizes[] = {view.frames, view.height, view.width, view.channels},
+                  steps[] = {strides.frame, strides.row, strides.pixel, strides.channel};
+    bool is_even = true;
+    const int64_t spacing = gimg_merged_stride(sizes, steps, 0, 4, &is_even);
+    return is_even ? spacing : 0;
 }
 
 } // namespace

@@ -63,16 +63,45 @@ struct BoxPatch : Comparisons<Keys> {
     DEVICE_INLINE void keep(int z, int y, int x, Word median) { medians[z][y].at[x] = median; }
 };
 
-template <class Item, class Network, class Keys>
-DEVICE_INLINE void apply_thresholds(const median_rule &rule, bool is_integer,
-                                    BoxPatch<Network, Keys> &patch) {
+// Replaces each row of a thread's medians by `change(row, medians)`. Rows count on through planes.
+template <class Network, class Keys, class Change>
+DEVICE_INLINE void change_rows(BoxPatch<Network, Keys> &patch, Change change) {
+    Quad<typename Keys::Word> rows[Network::PLANES * Network::ROWS];
+    memcpy(rows, patch.medians, sizeof rows);
+    change_each(rows, change);
+    memcpy(patch.medians, rows, sizeof rows);
+}
+
+template <class Network, class Keys>
+DEVICE_INLINE void apply_thresholds(const median_rule &rule, BoxPatch<Network, Keys> &patch) {
+    using Word = typename Keys::Word;
+    const auto pixel_at = [&](int row, int x) {
+        return patch.load(row / Network::ROWS + Network::CENTRE_Z,
+                          row % Network::ROWS + Network::CENTRE_Y, x + Network::CENTRE_X);
+    };
+    const auto apply_in_row = [&](auto apply) {
+        return [=](int row, Quad<Word> medians) {
 #pragma unroll
-    for (int i = 0; i < Network::PLANES * Network::ROWS * 4; i++) {
-        int z = i / 4 / Network::ROWS, y = i / 4 % Network::ROWS, x = i % 4;
-        auto pixel =
-            patch.load(z + Network::CENTRE_Z, y + Network::CENTRE_Y, x + Network::CENTRE_X);
-        patch.keep(z, y, x,
-                   apply_threshold<Keys, Item>(rule, is_integer, pixel, patch.medians[z][y].at[x]));
+            for (int x = 0; x < 4; x++)
+                medians.at[x] = apply(pixel_at(row, x), medians.at[x]);
+            return medians;
+        };
+    };
+    const KeptRises<Keys> rises(rule);
+    const auto for_integers =
+        apply_in_row([&](Word pixel, Word median) { return rises.apply(pixel, median); });
+    if (!gimg_is_integer(rule.dtype)) {
+        change_rows(patch, apply_in_row([&](Word pixel, Word median) {
+                        return apply_float_threshold<Keys>(rule, pixel, median);
+                    }));
+    } else if constexpr (Keys::LANES == 1) {
+        change_rows(patch, for_integers);
+    } else { // paired keys leave no spare time for a loop's moves
+#pragma unroll
+        for (int row = 0; row < Network::PLANES * Network::ROWS; row++) {
+            Quad<Word> &medians = patch.medians[row / Network::ROWS][row % Network::ROWS];
+            medians = for_integers(row, medians);
+        }
     }
 }
 
@@ -83,9 +112,7 @@ DEVICE_INLINE void heed_nans(const median_rule &rule, BoxPatch<Network, Keys> &p
     constexpr int LANE_BITS = 8 * sizeof(Word) / Keys::LANES;
     constexpr Word ONE_LANE = ~Word(0) >> (8 * sizeof(Word) - LANE_BITS);
     const Word highest_counted = Keys::narrow(rule.keying, rule.highest_counted) & ONE_LANE;
-    Quad<Word> rows[Network::PLANES * Network::ROWS];
-    memcpy(rows, patch.medians, sizeof rows);
-    change_each(rows, [&](int row, Quad<Word> medians) {
+    change_rows(patch, [&](int row, Quad<Word> medians) {
 #pragma unroll 1
         for (int turn = 0; turn < 4 * Keys::LANES; turn++) {
             // Each set of eight threads starts one column later, so that a warp reads 32 different
@@ -114,13 +141,12 @@ DEVICE_INLINE void heed_nans(const median_rule &rule, BoxPatch<Network, Keys> &p
         }
         return medians;
     });
-    memcpy(patch.medians, rows, sizeof rows);
 }
 
-template <class Network, class Keys>
-__device__ __attribute__((noinline)) BoxPatch<Network, Keys>
-heed_nans_out_of_line(const median_rule &rule, BoxPatch<Network, Keys> patch) {
-    heed_nans(rule, patch);
+// Rare work that is inlined can slow a large network by a tenth. A call costs a small one more.
+template <auto CHANGE, class Patch>
+__device__ __attribute__((noinline)) Patch out_of_line(const median_rule &rule, Patch patch) {
+    CHANGE(rule, patch);
     return patch;
 }
 
@@ -153,44 +179,44 @@ __global__ void __launch_bounds__(Network::THREADS)
     BoxPatch<Network, Keys> patch = {args.comparisons, {}, {}};
     patch.pixels = staged + (z * box.height + y) * box.quads + threadIdx.x % QUADS_ACROSS;
     Network::select(patch);
-    // Inlined, the correction slows a large network by a tenth. A call costs a small square more.
+    constexpr int PLANE_TAPS = Network::TAPS_Y * Network::TAPS_X;
     if (GIMG_UNLIKELY(has_nan)) {
-        if constexpr (Network::TAPS_Z > 1 || Network::TAPS_Y * Network::TAPS_X > 81)
-            patch = heed_nans_out_of_line(rule, patch);
+        if constexpr (Network::TAPS_Z > 1 || PLANE_TAPS > 81)
+            patch = out_of_line<heed_nans<Network, Keys>>(rule, patch);
         else
             heed_nans(rule, patch);
     }
 
+    if (rule.replace != GIMG_REPLACE_ALL) {
+        // This barrier makes the compiler read the pixels again. It would otherwise hold them in
+        // registers throughout the network.
+        __syncwarp();
+        if constexpr (PLANE_TAPS >= 81)
+            patch = out_of_line<apply_thresholds<Network, Keys>>(rule, patch);
+        else
+            apply_thresholds(rule, patch);
+    }
+    if (rule.keying.offset != 0) { // unsigned items are their own keys
+#pragma unroll
+        for (int i = 0; i < Network::PLANES * Network::ROWS * 4; i++) {
+            Word &median = patch.medians[i / 4 / Network::ROWS][i / 4 % Network::ROWS].at[i % 4];
+            median = Keys::to_bits(rule.keying, median);
+        }
+    }
     Keys::with_item(rule.keying, [&](auto item) {
         using Item = decltype(item);
-        if (rule.replace != GIMG_REPLACE_ALL) {
-            // This barrier makes the compiler read the pixels again. It would otherwise hold them
-            // in registers throughout the network.
-            __syncwarp();
-            if (gimg_is_integer(rule.dtype))
-                apply_thresholds<Item>(rule, true, patch);
-            else
-                apply_thresholds<Item>(rule, false, patch);
-        }
 #pragma unroll
-        for (int plane = 0; plane < Network::PLANES; plane++) {
-            if (rule.keying.offset != 0) { // unsigned items are their own keys
-#pragma unroll
-                for (int i = 0; i < Network::ROWS * 4; i++)
-                    patch.keep(plane, i / 4, i % 4,
-                               Keys::to_bits(rule.keying, patch.medians[plane][i / 4].at[i % 4]));
-            }
-#pragma unroll
-            for (int lane = 0; lane < Keys::LANES; lane++) {
-                ItemQuad<Item> rows[Network::ROWS];
+        for (int plane = 0; plane < Network::PLANES; plane++)
+            store_rows<Keys::LANES>(static_cast<Item *>(args.out), tiling, [&](int lane) {
+                const Corner at = tile_corner(lane);
+                ResultRows<Item, Network::ROWS> rows = {
+                    {at.frame, at.z + z + plane, at.y + y, at.x}, {}};
 #pragma unroll
                 for (int row = 0; row < Network::ROWS; row++)
-                    rows[row] = Keys::template to_items<Item>(patch.medians[plane][row], lane);
-                Corner at = tile_corner(lane);
-                store_rows(static_cast<Item *>(args.out), tiling,
-                           {at.frame, at.z + z + plane, at.y + y, at.x}, rows);
-            }
-        }
+                    rows.quads[row] =
+                        Keys::template to_items<Item>(patch.medians[plane][row], lane);
+                return rows;
+            });
     });
 }
 

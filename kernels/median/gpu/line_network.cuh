@@ -54,17 +54,39 @@ struct LinePatch : Comparisons<Keys> {
 };
 
 struct Run {
-    int64_t line_start; // the index in the array of its line's first pixel
-    int64_t first;      // the position of its first output along the line
+    int64_t in_start, out_start; // the indices of its line's first pixel
+    int64_t first;               // the position of its first output along the line
 };
+
+DEVICE_INLINE bool reads_across(const median_line &line) {
+    return line.by_stride.divisor >= WARP / 4;
+}
+
+DEVICE_INLINE int count_runs(const median_line &line) {
+    return int(gimg_min(line.runs - int64_t(blockIdx.x) * WARP, WARP));
+}
+
+// A warp reads its runs one after another. This way only the first waits for memory.
+DEVICE_INLINE void prefetch_runs(const median_line &line, const Run *runs, const void *in,
+                                 int item_size) {
+    constexpr int SPACING = 16;
+    const int column = int(threadIdx.x) / LINE_WARPS, member = int(threadIdx.x) % LINE_WARPS;
+#pragma unroll
+    for (int done = 0; done < MEDIAN_LINE_RUN; done += LINE_WARPS * SPACING) {
+        const int64_t at = runs[column].first + done + member * SPACING;
+        if (column < count_runs(line) && at < line.size)
+            prefetch_to_l2(static_cast<const char *>(in) +
+                           (runs[column].in_start + at * line.in_strides.along) * item_size);
+    }
+}
 
 // Shares the tile among the threads, so that a warp's accesses are close together in memory. Calls
 // `work(column, run, first, hop)`, which must do positions first, first + hop, ... of that run.
 template <class Work>
 DEVICE_INLINE void for_each_run(const median_line &line, const Run *runs, Work work) {
     const int lane = int(threadIdx.x) % WARP, warp = int(threadIdx.x) / WARP;
-    const int count = int(gimg_min(line.runs - int64_t(blockIdx.x) * WARP, WARP));
-    const bool across = line.by_stride.divisor >= WARP / 4;
+    const int count = count_runs(line);
+    const bool across = reads_across(line);
     for (int column = across ? lane : warp; column < count; column += across ? WARP : LINE_WARPS)
         work(column, runs[column], across ? warp : lane, across ? LINE_WARPS : WARP);
 }
@@ -77,7 +99,7 @@ DEVICE_INLINE typename Keys::Word stage_lines(typename Keys::Word *staged, const
     constexpr int BATCH = 6, SIZE = sizeof(Item);
     const median_line &line = args.line;
     const int length = MEDIAN_LINE_RUN + line.extent - 1;
-    const int64_t stride = line.by_stride.divisor;
+    const int64_t stride = line.in_strides.along;
     Word highest = 0;
     auto key_of = [&](Item item) {
         const Word key =
@@ -86,6 +108,7 @@ DEVICE_INLINE typename Keys::Word stage_lines(typename Keys::Word *staged, const
         return key;
     };
     for_each_run(line, runs, [&](int column, Run run, int at, int hop) {
+        const Item *const in = static_cast<const Item *>(args.in) + run.in_start;
         const int64_t start = run.first - line.before;
         // Pixels within the line are loaded in batches. Those beyond its ends are folded one by
         // one.
@@ -93,21 +116,20 @@ DEVICE_INLINE typename Keys::Word stage_lines(typename Keys::Word *staged, const
         auto fold_until = [&](int64_t end) {
 #pragma unroll 1
             for (; at < end; at += hop) {
-                int64_t folded = gimg_fold(start + at, line.size, line.border);
-                int64_t index = folded == GIMG_OUTSIDE ? folded : run.line_start + folded * stride;
-                staged[at * LINE_PITCH + column] =
-                    key_of(Item(median_bits_at(&args.rule, args.in, index, SIZE)));
+                const int64_t folded = gimg_fold(start + at, line.size, line.border);
+                staged[at * LINE_PITCH + column] = key_of(
+                    folded == GIMG_OUTSIDE ? Item(args.rule.fill_bits) : in[folded * stride]);
             }
         };
         fold_until(-start);
         const int inside_begin = at;
-        int64_t index = run.line_start + (start + at) * stride;
+        int64_t index = (start + at) * stride;
         for (; at < inside_end; at += BATCH * hop) {
             Item items[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++, index += hop * stride)
                 if (at + i * hop < inside_end)
-                    items[i] = static_cast<const Item *>(args.in)[index];
+                    items[i] = in[index];
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
                 if (at + i * hop < inside_end)
@@ -125,7 +147,7 @@ DEVICE_INLINE void store_lines(const typename Keys::Word *staged, const Run *run
     const int64_t stride = args.line.by_stride.divisor;
     for_each_run(args.line, runs, [&](int column, Run run, int at, int hop) {
         const int outputs = int(gimg_min(MEDIAN_LINE_RUN, args.line.size - run.first));
-        int64_t index = run.line_start + (run.first + at) * stride;
+        int64_t index = run.out_start + (run.first + at) * stride;
 #pragma unroll 2
         for (; at < outputs; at += hop, index += hop * stride)
             median_finish(&args.rule, args.in, args.out, index,
@@ -145,9 +167,12 @@ __global__ void __launch_bounds__(LINE_WARPS *WARP)
         int64_t outer = int64_t(blockIdx.x) * WARP + threadIdx.x;
         int64_t inner = gimg_split(&outer, &line.by_stride);
         int64_t first = gimg_split(&outer, &line.by_runs) * MEDIAN_LINE_RUN;
-        runs[threadIdx.x] = {outer * line.size * line.by_stride.divisor + inner, first};
+        runs[threadIdx.x] = {outer * line.in_strides.outer + inner * line.in_strides.inner,
+                             outer * line.size * line.by_stride.divisor + inner, first};
     }
     __syncthreads();
+    if (!reads_across(line))
+        prefetch_runs(line, runs, args.in, args.rule.item_size);
     const Word highest_counted = Keys::narrow(args.rule.keying, args.rule.highest_counted);
     Word highest = 0;
     with_item_in<Word>(args.rule.item_size, [&](auto item) {

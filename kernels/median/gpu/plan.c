@@ -45,7 +45,8 @@ static bool fits_line(const network *line, const gimg_target *target, median_set
                                 stencil->border[axis],
                                 gimg_make_divider(stride),
                                 gimg_make_divider(per_line),
-                                stencil->pixels / size * per_line};
+                                stencil->pixels / size * per_line,
+                                {size * stride, stride, 1}};
     // A short line would leave most of its run idle.
     return stencil->extent[axis] == taps && (size >= MEDIAN_LINE_RUN / 8 || target->forced);
 }
@@ -234,4 +235,19 @@ gimg_status median_plan_on_gpu(const median_setup *described, const uint8_t *foo
     plan->algorithm = best.algorithm;
     plan->nanoseconds = best.nanoseconds * (double)setup->stencil.pixels;
     return list_taps(planned, footprint, plan);
+}
+
+gimg_status median_plan_strided_line(const median_setup *described, median_strides strides,
+                                     const gimg_target *target, gimg_plan *plan) {
+    median_setup setup = *described;
+    choice best = {target, NULL, INFINITY};
+    consider_networks(&best, &setup, NULL);
+    if (!best.algorithm)
+        return GIMG_OK;
+    if (!gimg_new_setup(plan, sizeof setup))
+        return GIMG_NO_HOST_MEMORY;
+    setup.line.in_strides = strides;
+    memcpy(plan->setup, &setup, sizeof setup);
+    plan->algorithm = best.algorithm;
+    return GIMG_OK;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/gpu/keys.cuh"
-#include "common/gpu/tiles.cuh"
+#include "common/gpu/staging.cuh"
 #include "median/median.h"
 
 #include <type_traits>
@@ -17,21 +17,25 @@ DEVICE_INLINE bool stage_keys(Quad<Word> *staged, const median_rule &rule, const
     // counts as a possible NaN, which is only slower.
     using Halves = std::conditional_t<sizeof(Word) == 8, Keys32, Keys>;
     const auto top = [](Word key) { return uint32_t(key >> (8 * sizeof(Word) - 32)); };
+    const BoxLoader<THREADS, Keys::LANES, true> loader(
+        staged + box.rows() * box.quads, in, Keys::item_size(rule.keying), tiling, corners, box);
     uint32_t highest = 0;
     Keys::with_item(rule.keying, [&](auto item) {
         using Item = decltype(item);
         const Word fill =
             Keys::narrow(rule.keying, gimg_to_key(rule.fill_bits, sizeof(Item), &rule.keying));
         const auto convert = [&](const auto &items) {
-            const Quad<Word> keys = Keys::template from_items<Item>(rule.keying, items);
+            if constexpr (sizeof(Item) == 2) // uint16 is common, and its items are their own keys
+                if (!GIMG_UNLIKELY(rule.keying.offset != 0))
+                    return interleave<Item>(items[0], items[1]);
+            Quad<Word> keys = Keys::template from_items<Item>(rule.keying, items);
 #pragma unroll
             for (int i = 0; i < 4 && sizeof(Item) > 1; i += 2)
                 highest = Halves::max(Halves::max(top(keys.at[i]), top(keys.at[i + 1])), highest);
             return keys;
         };
-        if (stage_box<THREADS, BATCH>(staged, staged + box.rows() * box.quads,
-                                      static_cast<const Item *>(in), tiling, corners, box, fill,
-                                      convert))
+        loader.template stage<Item, BATCH>(staged, fill, convert);
+        if (loader.may_cross_border())
             highest = Halves::max(highest, top(fill));
     });
     const uint32_t counted =

@@ -63,7 +63,7 @@ DEVICE_INLINE void select_by_sorting(const Arguments &args,
         keys[i] = WANTS_MIDDLE || i < COUNT / 2 || i < rule.taps ? keys[i] : ~Word(0);
     }
     sort<COUNT>(Comparisons<Keys>{args.one, 0 - args.one}, keys);
-    const auto in_lane = [](Word word, int lane) {
+    const auto at_top = [](Word word, int lane) {
         return Keys::LANES == 1 ? word : lane ? word & 0xFFFF0000 : word << 16;
     };
     Word picked = pick<COUNT>(keys, WANTS_MIDDLE ? COUNT / 2 : rule.position);
@@ -71,10 +71,10 @@ DEVICE_INLINE void select_by_sorting(const Arguments &args,
     for (int lane = 0; lane < Keys::LANES; lane++) {
         if (GIMG_UNLIKELY(!WANTS_MIDDLE && has_nan))
             picked = pick<COUNT>(keys, wanted_position(rule, keys, [&](Word key) {
-                                     return in_lane(key, lane) >
+                                     return at_top(key, lane) >
                                             Word(rule.highest_counted >> (64 - 8 * sizeof(Word)));
                                  }));
-        selected[lane] = in_lane(picked, lane);
+        selected[lane] = at_top(picked, lane);
     }
 }
 

@@ -75,6 +75,7 @@ KERNELS = [
     *(Kernel("line", (2 * patch - 1,), (patch,), (), 8) for patch in (2, 4, 8, 16, 32)),
     Kernel("line", (127,), (32,), (), 4),
 ]
+FILES = {"box": 10, "line": 1}
 
 
 def load_call(network: Network, pixel: Point) -> str:
@@ -161,11 +162,10 @@ def kernel_source(kernel: Kernel) -> str:
     launches = []
     for size, keys in KEYS.items():
         if size <= kernel.widest_item and (size > 2 or kernel.kind == "box"):
-            name = names.setdefault(tuned_for(kernel, size), f"Network{size}")
+            name = names.setdefault(tuned_for(kernel, size), f"{kernel.name}_{keys}")
             condition = f"setup.rule.item_size <= {size} ? " * (size < kernel.widest_item)
             launches.append(f"{condition}launch_{kernel.kind}<{name}, {keys}>(setup, *buffers)")
-    return f"""#include "median/gpu/{kernel.kind}_network.cuh"
-
+    return f"""
 namespace {{
 {"".join(itertools.starmap(network_source, names.items()))}}}
 
@@ -174,6 +174,15 @@ GIMG_EXTERN gimg_status median_{kernel.name}(const void *any_setup, const gimg_b
     return {" : ".join(launches)};
 }}
 """
+
+
+def gpu_files() -> Iterator[tuple[str, str]]:
+    """Starting nvcc takes about a second, so a few kernels share each file."""
+    for kind, count in FILES.items():
+        kernels = [kernel for kernel in KERNELS if kernel.kind == kind]
+        for index in range(count):
+            sources = "".join(map(kernel_source, kernels[index::count]))
+            yield f"{kind}_{index}.cu", f'#include "median/gpu/{kind}_network.cuh"\n{sources}'
 
 
 def initializer(values: Iterable[object]) -> str:
@@ -197,7 +206,7 @@ def main(folder: Path) -> None:
         for source in Path(__file__).parent.glob("*.py")
     ):
         return
-    files = {f"{kernel.name}.cu": kernel_source(kernel) for kernel in KERNELS} | cpu_files()
+    files = dict(gpu_files()) | cpu_files()
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.iterdir():
         if stale.name not in files:

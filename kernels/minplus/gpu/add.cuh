@@ -1,7 +1,7 @@
 // What the add kernels share: applying a square of weights in registers, and storing the minima.
 #pragma once
 
-#include "common/gpu/tiles.cuh"
+#include "common/gpu/staging.cuh"
 #include "minplus/gpu/sums.cuh"
 
 // The rows of a tile that one thread does. Wide sums get fewer, to save registers.
@@ -35,23 +35,6 @@ DEVICE_INLINE void add_square(Quad<Sum> (&best)[ROWS], const Sum *weights, Row r
     }
 }
 
-// Like store_rows, for items of 8 bytes, whose tiles do not overlap.
-template <class Item, int ROWS>
-DEVICE_INLINE void store_wide_rows(Item *array, const gimg_tiling &tiling, Corner at,
-                                   const ItemQuad<Item> (&quads)[ROWS]) {
-    at.x += int(threadIdx.x) % QUADS_ACROSS * 4;
-    const int count = tiling.size[2] - at.x;
-#pragma unroll
-    for (int row = 0; row < ROWS; row++, at.y++) {
-        if (at.y >= tiling.size[1] || count <= 0)
-            return;
-        if (count >= 4)
-            store_skewed(array + index_of(tiling, at), quads[row], true);
-        else
-            store_items(array + index_of(tiling, at), quads[row], count);
-    }
-}
-
 // Clips and stores a thread's minima. `corner(lane)` is where their first row starts.
 template <class Sums, class Sum, int ROWS, class Locate>
 DEVICE_INLINE void store_minima(const minplus_add_args &args, Quad<Sum> (&best)[ROWS],
@@ -59,15 +42,22 @@ DEVICE_INLINE void store_minima(const minplus_add_args &args, Quad<Sum> (&best)[
     using Item = typename Sums::Item;
     if (sizeof(Sum) < 8 || args.pass.clips_below)
         clip_quads<Sums>(args.pass, best);
-#pragma unroll
-    for (int lane = 0; lane < Sums::LANES; lane++) {
-        ItemQuad<Item> results[ROWS];
+    const auto results_of = [&](int lane) {
+        ResultRows<Item, ROWS> rows = {corner(lane), {}};
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
-            results[row] = Sums::to_items(args.pass, best[row], lane);
-        if constexpr (sizeof(Item) == 8)
-            store_wide_rows(static_cast<Item *>(args.out), args.pass.tiling, corner(lane), results);
-        else
-            store_rows(static_cast<Item *>(args.out), args.pass.tiling, corner(lane), results);
-    }
+            rows.quads[row] = Sums::to_items(args.pass, best[row], lane);
+        return rows;
+    };
+    Item *const out = static_cast<Item *>(args.out);
+    if constexpr (sizeof(Item) == 8) // these tiles do not overlap
+        results_of(0).for_each(out, args.pass.tiling,
+                               [](Item *to, ItemQuad<Item> quad, bool exists, int count) {
+                                   if (count >= 4)
+                                       store_skewed(to, quad, exists);
+                                   else
+                                       store_items(to, quad, exists ? count : 0);
+                               });
+    else
+        store_rows<Sums::LANES>(out, args.pass.tiling, results_of);
 }

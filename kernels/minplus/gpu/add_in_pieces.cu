@@ -112,9 +112,12 @@ __global__ void __launch_bounds__(THREADS_OF<typename Sums::Sum>,
         for (int lane = 0; lane < Sums::LANES; lane++)
             corners[lane] = locate_piece(pass.stencil, tile_corner(lane), plane, top, left);
         SignWatch<Sums> watch;
-        stage_box<THREADS, BATCH>(staged, maps, static_cast<const typename Sums::Item *>(args.in),
-                                  pass.tiling, corners, box, bit_cast<Sum>(pass.outside),
-                                  [&](const auto &items) { return watch.from_items(pass, items); });
+        using Item = typename Sums::Item;
+        const BoxLoader<THREADS, Sums::LANES> loader(maps, args.in, sizeof(Item), pass.tiling,
+                                                     corners, box);
+        loader.template stage<Item, BATCH>(
+            staged, bit_cast<Sum>(pass.outside),
+            [&](const auto &items) { return watch.from_items(pass, items); });
         watch.share(pass);
 
         watch.with_fastest_sums([&](auto sums) {

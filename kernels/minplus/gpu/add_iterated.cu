@@ -34,7 +34,7 @@ DEVICE_INLINE uint32_t load_quads(ItemQuad<Item> (&items)[ROWS][LANES], int lane
     const gimg_tiling &tiling = add.pass.tiling;
     const int height = tiling.size[1], width = tiling.size[2];
     const Item *frame = static_cast<const Item *>(add.in) + int64_t(at.z) * height * width;
-    const bool aligned = has_aligned_rows(tiling, frame);
+    const bool aligned = has_aligned_rows(tiling, frame, sizeof *frame);
     const int overread = aligned ? 0 : 4; // by load_unaligned
     if (at.y >= 0 && at.y + ROWS <= height && at.x >= overread && at.x + 4 + overread <= width) {
         const Item *first = frame + int64_t(at.y) * width + at.x;

@@ -40,10 +40,12 @@ __global__ void __launch_bounds__(Shape::THREADS) add_unrolled(ARGUMENTS minplus
         corners[lane] = window_corner(tiling, tile_corner(lane));
     // A 3 x 3 square is limited by memory, so faster sums would gain nothing.
     SignWatch<Sums, (Shape::PLANES * SIDE > 3)> watch;
-    stage_box<Shape::THREADS, BATCH>(
-        staged, staged + box.rows() * box.quads, static_cast<const typename Sums::Item *>(args.in),
-        tiling, corners, Shape::box(), bit_cast<Sum>(pass.outside),
-        [&](const auto &items) { return watch.from_items(pass, items); });
+    using Item = typename Sums::Item;
+    const BoxLoader<Shape::THREADS, Sums::LANES> loader(staged + box.rows() * box.quads, args.in,
+                                                        sizeof(Item), tiling, corners, box);
+    loader.template stage<Item, BATCH>(staged, bit_cast<Sum>(pass.outside), [&](const auto &items) {
+        return watch.from_items(pass, items);
+    });
     watch.share(pass);
 
     const int thread_row = int(threadIdx.x) / QUADS_ACROSS,

@@ -4,6 +4,7 @@
 
 #include "common/gpu/keys.cuh"
 #include "common/gpu/planes.cuh"
+#include "common/gpu/staging.cuh"
 #include "minplus/flat.h"
 
 constexpr int FLAT_THREADS = 256;
@@ -100,12 +101,14 @@ DEVICE_INLINE void stage_keys(const FlatArguments &args, int pitch, int plane, i
     for (int lane = 0; lane < Keys::LANES; lane++)
         corners[lane] =
             locate_piece(pass.stencil, locate_flat_tile<Keys>(pass, lane), plane, top, left);
+    const BoxLoader<FLAT_THREADS, Keys::LANES> loader(
+        shared_memory<Word>() + minplus_flat_words(&pass), args.in, Keys::item_size(pass.keying),
+        pass.tiling, corners, {1, pass.rows, pitch / 4});
     Keys::with_item(pass.keying, [&](auto item) {
         using Item = decltype(item);
-        stage_box<FLAT_THREADS, sizeof(Item) == 8 ? 3 : 5>(
-            shared_memory<Quad<Word>>(), shared_memory<Word>() + minplus_flat_words(&pass),
-            static_cast<const Item *>(args.in), pass.tiling, corners, Box{1, pass.rows, pitch / 4},
-            Keys::narrow(pass.keying, pass.outside), [&](const auto &items) {
+        loader.template stage<Item, sizeof(Item) == 8 ? 3 : 5>(
+            shared_memory<Quad<Word>>(), Keys::narrow(pass.keying, pass.outside),
+            [&](const auto &items) {
                 ItemQuad<Item> turned[Keys::LANES];
 #pragma unroll
                 for (int lane = 0; lane < Keys::LANES; lane++)
@@ -137,16 +140,15 @@ DEVICE_INLINE void store_keys(const FlatArguments &args) {
     }
     Keys::with_item(pass.keying, [&](auto item) {
         using Item = decltype(item);
-#pragma unroll
-        for (int lane = 0; lane < Keys::LANES; lane++) {
-            ItemQuad<Item> rows[ROWS];
+        store_rows<Keys::LANES>(static_cast<Item *>(args.out), pass.tiling, [&](int lane) {
+            ResultRows<Item, ROWS> rows = {locate_flat_tile<Keys>(pass, lane), {}};
+            rows.at.y += y;
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
-                rows[row] = flipped<Item>(pass, Keys::template to_items<Item>(bits[row], lane));
-            Corner at = locate_flat_tile<Keys>(pass, lane);
-            at.y += y;
-            store_rows(static_cast<Item *>(args.out), pass.tiling, at, rows);
-        }
+                rows.quads[row] =
+                    flipped<Item>(pass, Keys::template to_items<Item>(bits[row], lane));
+            return rows;
+        });
     });
 }
 

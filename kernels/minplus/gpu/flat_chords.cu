@@ -17,19 +17,34 @@ __global__ void __launch_bounds__(FLAT_THREADS, 2) flat_chords(ARGUMENTS FlatArg
     for (Word &least : best)
         least = ~Word(0);
 
+    int done = 0;
     minplus_chord_command next = args.commands[0];
-    for (int done = 1; done <= pass.entry_count; done++) {
+    const auto advance = [&] {
         const minplus_chord_command command = next;
-        next = args.commands[min(done, pass.entry_count - 1)];
-        if (command.action == MINPLUS_TAKE && command.first == command.second) {
+        next = args.commands[min(++done, pass.entry_count - 1)];
+        return command;
+    };
+    const auto takes_two = [&] {
+        return done < pass.entry_count && next.action == MINPLUS_TAKE && next.first != next.second;
+    };
+    while (done < pass.entry_count) {
+        // Most commands are these. Only in a loop of their own do they not wait for the next one.
+        if (takes_two()) {
+#pragma unroll 1
+            do {
+                const minplus_chord_command command = advance();
+#pragma unroll
+                for (int i = 0; i < FLAT_OUTPUTS; i++)
+                    best[i] = Keys::min(Keys::min(best[i], own[i * pass.pitch + command.first]),
+                                        own[i * pass.pitch + command.second]);
+            } while (takes_two());
+            continue;
+        }
+        const minplus_chord_command command = advance();
+        if (command.action == MINPLUS_TAKE) {
 #pragma unroll
             for (int i = 0; i < FLAT_OUTPUTS; i++)
                 best[i] = Keys::min(best[i], own[i * pass.pitch + command.first]);
-        } else if (command.action == MINPLUS_TAKE) {
-#pragma unroll
-            for (int i = 0; i < FLAT_OUTPUTS; i++)
-                best[i] = Keys::min(Keys::min(best[i], own[i * pass.pitch + command.first]),
-                                    own[i * pass.pitch + command.second]);
         } else if (command.action == MINPLUS_JOIN) {
             double_runs(shared_memory<Quad<Word>>(), command.second / 4, command.first / 4,
                         [](Quad<Word> a, Quad<Word> b) {

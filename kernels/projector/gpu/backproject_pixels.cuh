@@ -14,10 +14,7 @@ struct alignas(16) PixelBearing {
 // One pixel at one angle.
 template <class T>
 struct Term {
-    const projector_work &work;
     const PixelBearing<T> &bearing;
-    int64_t slice;
-    int angle, row, column;
     Fixed<T> ray, step;
 };
 
@@ -26,24 +23,15 @@ GIMG_RARELY float exact_weight(const projector_work *work, int64_t slice, int an
     return float(projector_ray_weight(work, slice, angle, ray, row, column));
 }
 
-// For the nearest interpolation near a tie, which must fall as it does in double.
-template <class T>
-DEVICE_INLINE T weigh_exactly(const Term<T> &term, int tap) {
-    return exact_weight(&term.work, term.slice, term.angle,
-                        term.bearing.first_ray + term.ray.whole() + tap, term.row, term.column);
-}
-
-// Sets the weights of a pixel's taps, and returns the place of the first among the staged rays.
+// Sets the weights of a pixel's taps. Returns whether they are *in doubt*: the nearest sample lies
+// so near a tie that only double can choose it.
 template <gimg_interpolation INTERPOLATION, class T>
-DEVICE_INLINE int weigh_for_backprojection(const Term<T> &term, T (&weight)[SAMPLING_MAX_TAPS]) {
-    if constexpr (INTERPOLATION == GIMG_KEYS) {
+DEVICE_INLINE bool weigh_for_backprojection(const Term<T> &term, T (&weight)[SAMPLING_MAX_TAPS]) {
+    if constexpr (INTERPOLATION == GIMG_KEYS)
         cubic_weights(term.ray, weight);
-    } else {
+    else
         weight[0] = 1;
-        if (term.ray.is_in_doubt() && weigh_exactly(term, 0) == 0)
-            return term.ray.whole() - 1;
-    }
-    return term.ray.whole();
+    return INTERPOLATION == GIMG_NEAREST && term.ray.is_in_doubt();
 }
 
 template <gimg_interpolation INTERPOLATION, class T>
@@ -56,7 +44,7 @@ DEVICE_INLINE T falloff(T offset) {
 
 // The same for the adjoint. A ray's weight is the sum of those that its samples give the pixel.
 template <gimg_interpolation INTERPOLATION, class T>
-DEVICE_INLINE int weigh_for_adjoint(const Term<T> &term, T (&weight)[SAMPLING_MAX_TAPS]) {
+DEVICE_INLINE bool weigh_for_adjoint(const Term<T> &term, T (&weight)[SAMPLING_MAX_TAPS]) {
     constexpr int TAPS = PROJECTOR_TAPS(GIMG_PROJECT_ADJOINT, INTERPOLATION);
     // The samples of a cubic are too many to unroll.
     [[maybe_unused]] constexpr int STEPS_UNROLLED = INTERPOLATION == GIMG_KEYS ? 1 : TAPS;
@@ -84,12 +72,7 @@ DEVICE_INLINE int weigh_for_adjoint(const Term<T> &term, T (&weight)[SAMPLING_MA
             }
         }
     }
-    if (is_in_doubt) {
-#pragma unroll
-        for (int tap = 0; tap < TAPS; tap++)
-            weight[tap] = weigh_exactly(term, tap);
-    }
-    return term.ray.whole();
+    return is_in_doubt;
 }
 
 template <class T, gimg_projection KIND, gimg_interpolation INTERPOLATION>
@@ -114,20 +97,6 @@ struct ByPixels {
                 placed.first_ray};
     }
 
-    template <int SLICES>
-    static DEVICE_INLINE void add_term(const Term<T> &term, const Rays<SLICES> &rays,
-                                       T (&sums)[SLICES]) {
-        T weight[SAMPLING_MAX_TAPS];
-        Bundle<T, SLICES> taps[TAPS];
-        if constexpr (KIND == GIMG_BACKPROJECT)
-            rays.get(weigh_for_backprojection<INTERPOLATION>(term, weight), taps);
-        else
-            rays.get(weigh_for_adjoint<INTERPOLATION>(term, weight), taps);
-#pragma unroll
-        for (int tap = 0; tap < TAPS; tap++)
-            add_tap(weight[tap], taps[tap], sums);
-    }
-
     template <int PIXELS, int SLICES>
     static DEVICE_INLINE void add_angles(const projector_work &work, const Tile &tile, int first,
                                          int count, const Bearing *bearings,
@@ -138,16 +107,57 @@ struct ByPixels {
             const Fixed<T> ray = bearings[i].ray + cosine * own_column() - sine * own_row<PIXELS>(),
                            step =
                                bearings[i].step + sine * own_column() + cosine * own_row<PIXELS>();
-#pragma unroll
-            for (int pixel = 0; pixel < PIXELS; pixel++) {
+            const auto term_of = [&](int pixel) {
                 const unsigned down = rows_to(pixel), across = columns_to(pixel);
-                add_term({work, bearings[i], tile.slice, first + i,
-                          tile.top + int(own_row<PIXELS>() + down),
-                          tile.left + int(own_column() + across),
-                          ray + cosine * across - sine * down,
-                          step + sine * across + cosine * down},
-                         rays[i], sums[pixel]);
+                return Term<T>{bearings[i], ray + cosine * across - sine * down,
+                               step + sine * across + cosine * down};
+            };
+            int doubted = 0;
+#pragma unroll
+            for (int pixel = 0; pixel < PIXELS; pixel++)
+                doubted |= add_term(term_of(pixel), rays[i], sums[pixel]) << pixel;
+#pragma unroll 1
+            for (; GIMG_UNLIKELY(doubted); doubted &= doubted - 1) {
+                const int pixel = __ffs(doubted) - 1;
+                add_exactly(work, tile, first + i, pixel, term_of(pixel), rays[i], sums);
             }
+        }
+    }
+
+  private:
+    // Leaves out a term that is in doubt, and returns whether it was.
+    template <int SLICES>
+    static DEVICE_INLINE bool add_term(const Term<T> &term, const Rays<SLICES> &rays,
+                                       T (&sums)[SLICES]) {
+        T weight[SAMPLING_MAX_TAPS];
+        const bool is_in_doubt = KIND == GIMG_BACKPROJECT
+                                     ? weigh_for_backprojection<INTERPOLATION>(term, weight)
+                                     : weigh_for_adjoint<INTERPOLATION>(term, weight);
+        Bundle<T, SLICES> taps[TAPS];
+        rays.get(term.ray.whole(), taps);
+#pragma unroll
+        for (int tap = 0; tap < TAPS; tap++)
+            add_tap(is_in_doubt ? 0 : weight[tap], taps[tap], sums);
+        return is_in_doubt;
+    }
+
+    // A tie lies between two rays.
+    template <int PIXELS, int SLICES>
+    static DEVICE_INLINE void add_exactly(const projector_work &work, const Tile &tile, int angle,
+                                          int pixel, const Term<T> &term, const Rays<SLICES> &rays,
+                                          T (&sums)[PIXELS][SLICES]) {
+        const int first_tap = term.ray.whole() - (KIND == GIMG_BACKPROJECT);
+#pragma unroll 1
+        for (int tap = first_tap; tap < first_tap + 2; tap++) {
+            const T weight = exact_weight(&work, tile.slice, angle, term.bearing.first_ray + tap,
+                                          tile.top + int(own_row<PIXELS>() + rows_to(pixel)),
+                                          tile.left + int(own_column() + columns_to(pixel)));
+            Bundle<T, SLICES> ray[1];
+            rays.get(tap, ray);
+#pragma unroll
+            for (int each = 0; each < PIXELS; each++)
+                if (each == pixel)
+                    add_tap(weight, ray[0], sums[each]);
         }
     }
 };

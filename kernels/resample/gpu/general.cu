@@ -66,7 +66,9 @@ gimg_status resample_launch_general(const resample_work *work, const gimg_buffer
     arguments.rows.work = *work;
     resample_prepare_rows(&arguments.rows);
     if (work->setup.is_low_order)
-        return resample_launch_low_order(&arguments.rows, buffers);
+        return (work->setup.map == GIMG_MAP_COORDINATES
+                    ? resample_launch_listed
+                    : resample_launch_low_order)(&arguments.rows, buffers);
     const resample_setup &setup = arguments.rows.work.setup;
     const int64_t width = arguments.width = setup.out_shape.size[setup.out_shape.ndim - 1];
     const int64_t row_count = arguments.row_count = setup.outputs / width;

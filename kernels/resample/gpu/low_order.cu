@@ -1,18 +1,16 @@
-// resample/low_order: nearest and linear interpolation straight from the array, for any map and any
-// real dtype.
+// resample/low_order: nearest and linear interpolation straight from the array, for any matrix and
+// any real dtype. low_order_listed.cu has listed coordinates.
 //
 // An output needs so little arithmetic that its bookkeeping decides the time. So a team of threads
 // works out its row's map once, offsets have 32 bits, and sums are in float wherever that holds the
 // data.
 #include "resample/gpu/low_order_batch.cuh"
 
-#include <cfloat>
-
 namespace {
 
 constexpr int THREADS = 128;
 constexpr int MOST_OUTPUTS = 16; // for one thread
-constexpr int SHORT_ROW = 32;    // too short to be worth a map of its own
+constexpr int SHORT_ROW = 64;    // too short to be worth a map of its own
 constexpr int64_t THREADS_FOR_A_MULTIPROCESSOR = 4096;
 // A *team* of 2^bits threads shares a row. A warp then covers a few outputs of several rows, whose
 // samples lie close together at any angle. Without turning, whole warps are best.
@@ -21,48 +19,11 @@ constexpr int TURNED_TEAM_BITS = 3, STRAIGHT_TEAM_BITS = 5;
 struct Arguments : Lattice {
     int64_t row_count, width;
     int team_bits, band_bits, run;
-    unsigned channel_stride;
-    gimg_divider by_runs, by_rows;                // of a row, and of a matrix
-    const char *lists[RESAMPLE_LOW_ORDER_TRACKS]; // of listed coordinates
-    bool is_matrix_unseen;                        // by the host
+    gimg_divider by_runs, by_rows; // of a row, and of a matrix
+    bool is_matrix_unseen;         // by the host
     // With a short last axis, a row spans the last two. Its maps are then along the first of those,
     // and have the last one's factor in place of a `before`.
     bool spans_two_axes;
-};
-
-// The listed coordinates of a batch. They are kept as bits, so that nothing waits for their loads
-// until they are taken.
-template <int SIZE, int TRACKS>
-struct Listed {
-    uint64_t bits[SIZE][TRACKS] = {};
-
-    template <class Item>
-    DEVICE_INLINE void load_as(const Arguments &args, int64_t first, int count) {
-#pragma unroll
-        for (int i = 0; i < SIZE; i++) {
-            const int64_t output = first + (i < count ? i << args.team_bits : 0);
-#pragma unroll
-            for (int track = 0; track < TRACKS; track++)
-                bits[i][track] = reinterpret_cast<const Item *>(args.lists[track])[output];
-        }
-    }
-
-    DEVICE_INLINE void load(const Arguments &args, int64_t first, int count) {
-        if (args.rows.work.setup.operand_dtype == GIMG_FLOAT32)
-            load_as<uint32_t>(args, first, count);
-        else
-            load_as<uint64_t>(args, first, count);
-    }
-
-    DEVICE_INLINE void take(const Arguments &args, double (&at)[SIZE][TRACKS]) const {
-        const bool is_float = args.rows.work.setup.operand_dtype == GIMG_FLOAT32;
-#pragma unroll
-        for (int i = 0; i < SIZE * TRACKS; i++) {
-            const uint64_t own = bits[i / TRACKS][i % TRACKS];
-            at[i / TRACKS][i % TRACKS] =
-                is_float ? gimg_float_from_bits(uint32_t(own)) : gimg_double_from_bits(own);
-        }
-    }
 };
 
 // The coordinates of an output in a row that spans two axes.
@@ -81,8 +42,6 @@ DEVICE_INLINE void map_two_axes(const resample_setup &setup, const gimg_scale *m
 DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, int64_t matrix) {
     const resample_work &work = args.rows.work;
     const int last = work.setup.out_shape.ndim - 1;
-    if (work.setup.map == GIMG_MAP_COORDINATES)
-        return {};
     gimg_scale along = resample_map_along(&work, axis, row, last - args.spans_two_axes);
     if (args.spans_two_axes)
         along.before = resample_matrix_entry(&work, matrix, axis, last);
@@ -143,29 +102,17 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     const double step = team;
     const int stride = team * channels;
     int64_t output = (share.row * args.width + share.start) * channels;
-    // With one output at a time, a thread would wait twice for each, so it reads a batch ahead.
-    constexpr bool READS_AHEAD = SIZE == 1 && !IS_STRAIGHT;
-    Listed<SIZE, TRACKS> listed;
-    if (READS_AHEAD && setup.map == GIMG_MAP_COORDINATES && share.count > 0)
-        listed.load(args, output, share.count);
 #pragma unroll 1
     for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
         double at[SIZE][TRACKS];
-        if (IS_STRAIGHT || (setup.map != GIMG_MAP_COORDINATES && !args.spans_two_axes)) {
+        if (IS_STRAIGHT || !args.spans_two_axes) {
 #pragma unroll
             for (int i = 0; i < SIZE; i++, x += step)
                 map(x, at[i]);
-        } else if (args.spans_two_axes) {
+        } else {
 #pragma unroll
             for (int i = 0; i < SIZE; i++, x += step)
                 map_two_axes(setup, maps, int(x), at[i]);
-        } else if (READS_AHEAD) {
-            listed.take(args, at);
-            if (count > SIZE)
-                listed.load(args, output + SIZE * stride, count - SIZE);
-        } else {
-            listed.load(args, output, count);
-            listed.take(args, at);
         }
         Batch<OneCell, SIZE> batch;
         batch.count = count;
@@ -177,7 +124,8 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         int channel = 0;
 #pragma unroll 1
         do
-            batch.finish(args, origin + channel * args.channel_stride, output + channel, stride);
+            batch.finish(args, origin + channel * unsigned(args.rows.channel_stride),
+                         output + channel, stride);
         while (++channel < channels);
     }
 }
@@ -256,26 +204,11 @@ Kernel choose_kernel(const resample_rows &rows) {
     if (rows.tracks[0].axis.taps == 1)
         return nearest[rows.active - 1];
     const int live = rows.active - (rows.tracks[rows.active - 1].axis.taps == 1);
-    const bool fits_float =
-        gimg_fits_float(setup.sampled.dtype) && gimg_fits_float(setup.out_dtype) &&
-        !(fabs(setup.sampled.fill[0]) > FLT_MAX && setup.sampled.fill_is_finite);
     bool only_first_varies = true;
     for (int track = 1; track < rows.active; track++)
         only_first_varies &= !rows.tracks[track].varies;
-    return (fits_float ? linear_kernel<float> : linear_kernel<double>)(live, rows.active,
-                                                                       only_first_varies);
-}
-
-Steps steps_of(const resample_rows &rows, int track) {
-    const sampling_array &array = rows.work.setup.sampled;
-    const sampling_axis &axis = array.axes[rows.tracks[track].index];
-    const auto beyond = [&](int64_t index) {
-        const int64_t folded = gimg_fold(index, axis.size, array.border);
-        return folded == GIMG_OUTSIDE ? IN_FILL : int(sampling_place(&axis, folded) * axis.stride);
-    };
-    return {unsigned(axis.stride), unsigned(-axis.first * axis.stride),
-            unsigned(gimg_fold(-axis.first, axis.size, GIMG_BORDER_WRAP)), beyond(-1),
-            beyond(axis.size)};
+    return (sums_in_float(setup) ? linear_kernel<float> : linear_kernel<double>)(live, rows.active,
+                                                                                 only_first_varies);
 }
 
 // Whether a row of outputs reads along the array's own rows, or is likely to.
@@ -285,7 +218,7 @@ bool runs_straight(const resample_rows &rows) {
     for (int track = 0; track < setup.sampled.ndim; track++)
         is_straight &=
             !rows.tracks[track].varies || rows.tracks[track].index == setup.sampled.ndim - 1;
-    return is_straight || setup.map == GIMG_MAP_COORDINATES;
+    return is_straight;
 }
 
 // Shares the outputs out among teams, and returns the number of those.
@@ -293,10 +226,8 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
     const resample_setup &setup = args.rows.work.setup;
     const int64_t *const last = &setup.out_shape.size[setup.out_shape.ndim - 1];
     args.spans_two_axes = args.is_matrix_unseen && setup.out_shape.ndim > 1 &&
-                          last[0] < SHORT_ROW && last[0] * last[-1] < INT32_MAX / 2;
-    // Listed coordinates have no rows of their own.
-    args.width = setup.map == GIMG_MAP_COORDINATES ? setup.outputs
-                                                   : last[0] * (args.spans_two_axes ? last[-1] : 1);
+                          last[0] <= SHORT_ROW && last[0] * last[-1] < INT32_MAX / 2;
+    args.width = last[0] * (args.spans_two_axes ? last[-1] : 1);
     args.row_count = setup.outputs / args.width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / args.width, 1));
     const int64_t even_share =
@@ -321,25 +252,9 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
 
 gimg_status resample_launch_low_order(const resample_rows *rows, const gimg_buffers *buffers) {
     const resample_setup &setup = rows->work.setup;
-    const gimg_border border = setup.sampled.border;
     Arguments args;
-    args.rows = *rows;
-    args.channel_stride = unsigned(rows->channel_stride);
+    lay_lattice(*rows, args);
     args.is_matrix_unseen = !setup.matrix_is_inline && setup.map <= GIMG_MAP_LINEAR_PART;
-    args.repeats = border != GIMG_BORDER_CONSTANT && border != GIMG_BORDER_NEAREST;
-    for (int track = 0; track < setup.sampled.ndim; track++) {
-        args.steps[track] = steps_of(*rows, track);
-        if (setup.sampled.wraps_beyond) { // then every finite coordinate has a value
-            args.rows.tracks[track].axis.low = -DBL_MAX;
-            args.rows.tracks[track].axis.high = DBL_MAX;
-        }
-        if (setup.map == GIMG_MAP_COORDINATES)
-            args.lists[track] =
-                static_cast<const char *>(rows->work.operand) +
-                rows->tracks[track].index * setup.outputs * gimg_item_size(setup.operand_dtype);
-    }
-    args.lowest = float(gimg_lowest(setup.out_dtype));
-    args.highest = float(gimg_highest(setup.out_dtype));
     const int64_t teams = form_teams(args, buffers->multiprocessors);
     const int together = THREADS >> args.team_bits;
     return launch(choose_kernel(*rows),

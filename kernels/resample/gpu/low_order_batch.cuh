@@ -14,7 +14,7 @@ DEVICE_INLINE void store(const Lattice &lattice, int64_t output, Real value) {
         static_cast<float *>(work.out)[output] = float(value);
     else if (sizeof(Real) == 4 && dtype != GIMG_FLOAT16)
         gimg_store_bits(work.out, output, min(work.setup.out_item_size, 2),
-                        round_to_integer(float(value), lattice.lowest, lattice.highest));
+                        round_to_integer(float(value), lattice.out_range));
     else
         resample_store_any(work.out, output, dtype, value);
 }

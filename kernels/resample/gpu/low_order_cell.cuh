@@ -4,6 +4,8 @@
 #include "common/gpu/ptx.cuh"
 #include "resample/rows.h"
 
+#include <cfloat>
+
 // A track's offsets, in items and in 32 bits. They are unsigned so that their sums may wrap.
 struct Steps {
     unsigned stride;
@@ -17,9 +19,40 @@ constexpr int IN_FILL = INT32_MIN;
 struct Lattice {
     resample_rows rows;
     Steps steps[GIMG_MAX_AXES];
-    float lowest, highest; // of an integer result
-    bool repeats;          // the border is neither a constant nor the nearest sample
+    gimg_int_range out_range;
+    bool repeats; // the border is neither a constant nor the nearest sample
 };
+
+inline Steps steps_of(const resample_rows &rows, int track) {
+    const sampling_array &array = rows.work.setup.sampled;
+    const sampling_axis &axis = array.axes[rows.tracks[track].index];
+    const auto beyond = [&](int64_t index) {
+        const int64_t folded = gimg_fold(index, axis.size, array.border);
+        return folded == GIMG_OUTSIDE ? IN_FILL : int(sampling_place(&axis, folded) * axis.stride);
+    };
+    return {unsigned(axis.stride), unsigned(-axis.first * axis.stride),
+            unsigned(gimg_fold(-axis.first, axis.size, GIMG_BORDER_WRAP)), beyond(-1),
+            beyond(axis.size)};
+}
+
+inline void lay_lattice(const resample_rows &rows, Lattice &lattice) {
+    const sampling_array &array = rows.work.setup.sampled;
+    lattice.rows = rows;
+    lattice.out_range = gimg_int_range_of(rows.work.setup.out_dtype);
+    lattice.repeats = array.border != GIMG_BORDER_CONSTANT && array.border != GIMG_BORDER_NEAREST;
+    for (int track = 0; track < array.ndim; track++) {
+        lattice.steps[track] = steps_of(rows, track);
+        if (array.wraps_beyond) { // then every finite coordinate has a value
+            lattice.rows.tracks[track].axis.low = -DBL_MAX;
+            lattice.rows.tracks[track].axis.high = DBL_MAX;
+        }
+    }
+}
+
+inline bool sums_in_float(const resample_setup &setup) {
+    return gimg_fits_float(setup.sampled.dtype) && gimg_fits_float(setup.out_dtype) &&
+           !(fabs(setup.sampled.fill[0]) > FLT_MAX && setup.sampled.fill_is_finite);
+}
 
 template <class Real>
 struct Taps {

@@ -205,8 +205,7 @@ static bool choose_dtypes(const resample_setup *setup, resample_tiling *tiling) 
                                   : setup->sampled.fill[0]);
     if (as_bits)
         memcpy(&tiling->fill, &setup->fill_item, sizeof tiling->fill);
-    tiling->lowest = (float)gimg_lowest(tiling->out_dtype);
-    tiling->highest = (float)gimg_highest(tiling->out_dtype);
+    tiling->out_range = gimg_int_range_of(tiling->out_dtype);
     return true;
 }
 

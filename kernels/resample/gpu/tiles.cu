@@ -37,9 +37,7 @@ DEVICE_INLINE void store_values(const resample_work &work, Cursor &cursor,
         for (int i = 0; i < COUNT; i++, advance_global_pointer(cursor.at, cursor.stride))
             *reinterpret_cast<decltype(item) *>(cursor.at) = convert(values[i]);
     };
-    auto to_integer = [&](float value) {
-        return round_to_integer(value, tiling.lowest, tiling.highest);
-    };
+    auto to_integer = [&](float value) { return round_to_integer(value, tiling.out_range); };
     if (tiling.out_dtype == GIMG_FLOAT32)
         store(float(), [](float value) { return value; });
     else if (tiling.out_dtype == GIMG_UINT16)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/divider.h"
+#include "common/items.h"
 
 enum {
     // A thread block has 2^8 threads, or twice that if its box is so large that at most two fit on
@@ -42,7 +43,8 @@ typedef struct {
     int capacity; // the most samples that a box may take up
 
     gimg_dtype dtype, out_dtype; // float32 stands for any 32-bit items that are only copied
-    float fill, lowest, highest; // the last two are the range of an integer out_dtype
+    float fill;
+    gimg_int_range out_range;
 } resample_tiling;
 
 // A tile's side on its axis i, cut to the size of the output.

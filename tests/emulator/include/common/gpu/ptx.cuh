@@ -41,6 +41,12 @@ inline void prefetch_to_l2(const void *address) {
     (void)byte;
 }
 
+inline int truncate_to_int(double value) {
+    return int(std::fmin(std::fmax(value, INT32_MIN), INT32_MAX));
+}
+inline int truncate_to_int(float value) {
+    return std::isnan(value) ? 0 : truncate_to_int(double(value));
+}
 inline uint16_t truncate_to_uint16(float value) {
     return uint16_t(std::fmin(std::fmax(value, 0.0F), 65535.0F));
 }
