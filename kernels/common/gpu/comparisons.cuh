@@ -24,7 +24,8 @@ struct Comparisons {
 
     // Whichever of a and b is not `known`: the max if the min is known, and the reverse. It
     // computes a + b - known on the multiplier, which is otherwise idle. Carries between lanes
-    // cancel.
+    // cancel. It has no loop over a word's halves, as nvcc would unroll thousands of copies,
+    // slowly.
     DEVICE_INLINE uint32_t multiplied_other(uint32_t a, uint32_t b, uint32_t known) const {
         return multiply_add(known, minus_one, multiply_add(a, one, b));
     }

@@ -3,7 +3,7 @@
 
 #include "common/gpu/comparisons.cuh"
 
-// Orders the pairs of keys that lie STRIDE apart, from FIRST on.
+// Orders the pairs of keys that lie STRIDE apart, from FIRST on. A loop compiles half as fast.
 template <int FIRST, int STRIDE, int COUNT, class Compare, class Word>
 DEVICE_INLINE void order_pairs(const Compare &compare, Word *keys) {
     if constexpr (FIRST + STRIDE < COUNT) {

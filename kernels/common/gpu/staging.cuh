@@ -1,8 +1,8 @@
 // Stages a tile's inputs in shared memory, with the border folded in. It loads aligned vectors
 // wherever it can.
 //
-// About 150 kernels hold a copy of this for each of their dtypes, so its size shows in the build's
-// time.
+// Over a hundred kernels hold a copy of this for each of their dtypes, so its size shows in the
+// build's time.
 #pragma once
 
 #include "common/gpu/tiles.cuh"
@@ -112,8 +112,9 @@ class BoxLoader {
 #pragma unroll
         for (const Corner &at : corners)
             aligned &= at.x % 4 == 0;
-        const int overread = aligned || item_size >= 4 ? 0 : 4; // by load_unaligned
-        int margins = 0;                                        // negative if any is
+        const int overread = aligned || item_size >= 4 ? 0 : 4; // by SkewedWords
+        // This is negative if any margin between a box and the array's ends is.
+        int margins = 0;
 #pragma unroll
         for (const Corner &at : corners)
             margins |= at.frame | at.z | at.y | (at.x - overread) |
@@ -205,7 +206,7 @@ class BoxLoader {
             }
         }
         using Loaded = SkewedWords<sizeof(Item)>;
-        Loaded loaded[BATCH * LANES];
+        Loaded loaded[BATCH * LANES] = {}; // or their registers would be reserved throughout
         if (IS_PLAIN ? USUALLY_ALIGNED : aligned) {
 #pragma unroll
             for (int i = 0; i < BATCH * LANES; i++)

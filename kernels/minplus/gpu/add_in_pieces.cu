@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(THREADS_OF<typename Sums::Sum>,
     add_in_pieces(ARGUMENTS minplus_add_args args) {
     using Sum = typename Sums::Sum;
     constexpr int ROWS = ROWS_OF<Sum>, THREADS = THREADS_OF<Sum>;
-    constexpr int BATCH = std::is_same_v<Sum, double> ? 2 : ROWS; // more would spill
+    constexpr int BATCH = ROWS * 3 / 2;
     const minplus_add &pass = args.pass;
     const int height = pass.stencil.extent[GIMG_Y], width = pass.stencil.extent[GIMG_X];
     const int y = int(threadIdx.x) / QUADS_ACROSS * ROWS;

@@ -91,8 +91,8 @@ DEVICE_INLINE ItemQuad<Item> flipped(const minplus_flat &pass, ItemQuad<Item> it
 }
 
 // Stages the keys that the tile reads for the piece that starts at tap (plane, top, left). It ends
-// with a barrier.
-template <class Keys>
+// with a barrier. BATCH is the rows that a thread loads together, unless the items have 8 bytes.
+template <class Keys, int BATCH>
 DEVICE_INLINE void stage_keys(const FlatArguments &args, int pitch, int plane, int top, int left) {
     using Word = typename Keys::Word;
     const minplus_flat &pass = args.pass;
@@ -106,7 +106,7 @@ DEVICE_INLINE void stage_keys(const FlatArguments &args, int pitch, int plane, i
         pass.tiling, corners, {1, pass.rows, pitch / 4});
     Keys::with_item(pass.keying, [&](auto item) {
         using Item = decltype(item);
-        loader.template stage<Item, sizeof(Item) == 8 ? 3 : 5>(
+        loader.template stage<Item, sizeof(Item) == 8 ? 3 : BATCH>(
             shared_memory<Quad<Word>>(), Keys::narrow(pass.keying, pass.outside),
             [&](const auto &items) {
                 ItemQuad<Item> turned[Keys::LANES];

@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(FLAT_THREADS, 2) flat_chords(ARGUMENTS FlatArg
             // staging's addresses out of the loop, and hold them in registers throughout.
             const int height = pass.stencil.extent[GIMG_Y], width = pass.stencil.extent[GIMG_X];
             __syncthreads();
-            stage_keys<Keys>(args, command.second, command.first / width / height,
-                             command.first / width % height, command.first % width);
+            stage_keys<Keys, 5>(args, command.second, command.first / width / height,
+                                command.first / width % height, command.first % width);
         }
     }
     __syncthreads();

@@ -12,7 +12,7 @@ __global__ void __launch_bounds__(FLAT_THREADS, sizeof(typename Keys::Word) == 4
     using Word = typename Keys::Word;
     const minplus_flat &pass = args.pass;
     Word *keys = shared_memory<Word>();
-    stage_keys<Keys>(args, pass.pitch, 0, 0, 0);
+    stage_keys<Keys, Keys::LANES == 2 ? 4 : 5>(args, pass.pitch, 0, 0, 0); // more would spill
 
     // Results wait in registers until every thread has read its keys, so one buffer is enough. A
     // thread does part of one column of the tile, and perhaps of one column of the halo.
