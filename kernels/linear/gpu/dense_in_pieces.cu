@@ -74,8 +74,9 @@ DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const
         add_rows<LINEAR_WIDEST_BRICK, false>(sums, brick, pixels, pitch);
 }
 
+// With registers to spare, the compiler would put weights in them, and their banks would conflict.
 template <class Real>
-__global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 4 : 2)
+__global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 5 : 2)
     dense_in_pieces(ARGUMENTS Arguments args) {
     const linear_pieces &setup = args.setup;
     const Box box = box_for(setup);

@@ -26,8 +26,10 @@ struct Shape {
     }
 };
 
+// Without a cube's number of thread blocks, the compiler would recompute addresses to save
+// registers.
 template <class Real, int SIDE, bool IS_CUBE>
-__global__ void __launch_bounds__(Shape<Real, SIDE, IS_CUBE>::THREADS)
+__global__ void __launch_bounds__(Shape<Real, SIDE, IS_CUBE>::THREADS, IS_CUBE ? 3 : 0)
     dense_unrolled(ARGUMENTS Arguments args) {
     using Tile = Shape<Real, SIDE, IS_CUBE>;
     constexpr int STAGED_HEIGHT = Tile::box().height, PITCH = Tile::box().quads;

@@ -80,7 +80,7 @@ DEVICE_INLINE void stage_samples(const resample_work &work, const Mapping &map, 
     const int begin = min(max(-outer.first, top), bottom),
               end = whole ? max(min(bottom, outer.axis_size - outer.first), begin) : begin;
     auto sweep = [&](auto load) {
-        constexpr int BATCH = sizeof(Item) < 4 ? 9 : 6; // quads that are in flight together
+        constexpr int BATCH = sizeof(Item) < 4 ? 9 : 7; // quads that are in flight together
         const int64_t stride = at_once * outer.stride * int64_t(sizeof(Item));
         // All threads start their batches at the same planes, so that neighbours load from the same
         // row at the same time.
