@@ -100,7 +100,7 @@ static bool is_a_ball(const gimg_stencil *stencil, const uint8_t *footprint) {
 static void consider_networks(choice *best, median_setup *setup, const uint8_t *footprint) {
     const median_rule *rule = &setup->rule;
     const gimg_stencil *stencil = &setup->stencil;
-    const bool is_full = rule->taps == stencil->taps;
+    const bool is_full = !footprint || rule->taps == stencil->taps;
     const int count = sizeof networks / sizeof *networks;
     for (int i = 0; i < count && !best->algorithm; i++) {
         const network *each = &networks[i];
