@@ -96,6 +96,14 @@ MUTATIONS = [
         WRONG_RESULT,
     ),
     Mutation(
+        "no wait for copies to shared memory",
+        "kernels/projector/gpu/backproject.cu",
+        "finish_copies();",
+        "",
+        "tests/operations/test_algorithms.py -k 'ramp_filters and rows'",
+        r"emulator: a thread ended before its copies",
+    ),
+    Mutation(
         "too little shared memory",
         "kernels/pad/gpu/packets.cu",
         "sizeof(Leftovers),",
