@@ -108,7 +108,7 @@ static void consider_networks(choice *best, median_setup *setup, const uint8_t *
         if (rule->item_size > each->widest_item || each->is_round == is_full ||
             !gimg_takes(best->target, median_algorithm(MEDIAN_FIRST_NETWORK + i), true) ||
             !(is_box ? fits_box : fits_line)(each, best->target, setup) ||
-            (each->is_round && !is_a_ball(stencil, footprint)))
+            (!is_full && !is_a_ball(stencil, footprint)))
             continue;
         const int *tile = tile_of(each, rule);
         const double outputs =
