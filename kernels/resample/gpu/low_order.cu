@@ -9,9 +9,7 @@
 namespace {
 
 constexpr int THREADS = 128;
-constexpr int MOST_OUTPUTS = 16; // for one thread
-constexpr int SHORT_ROW = 64;    // too short to be worth a map of its own
-constexpr int64_t THREADS_FOR_A_MULTIPROCESSOR = 4096;
+constexpr int SHORT_ROW = 64; // too short to be worth a map of its own
 // A *team* of 2^bits threads shares a row. A warp then covers a few outputs of several rows, whose
 // samples lie close together at any angle. Without turning, whole warps are best.
 constexpr int TURNED_TEAM_BITS = 3, STRAIGHT_TEAM_BITS = 5;
@@ -230,9 +228,7 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
     args.width = last[0] * (args.spans_two_axes ? last[-1] : 1);
     args.row_count = setup.outputs / args.width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / args.width, 1));
-    const int64_t even_share =
-        gimg_ceil_div(setup.outputs, THREADS_FOR_A_MULTIPROCESSOR * multiprocessors);
-    const int64_t outputs = gimg_min(gimg_round_up(even_share, 4), MOST_OUTPUTS);
+    const int64_t outputs = outputs_for_a_thread(setup, multiprocessors);
     const int most_bits = runs_straight(args.rows) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
     args.team_bits = 0;
     while (args.team_bits < STRAIGHT_TEAM_BITS &&

@@ -4,6 +4,14 @@
 #include "common/gpu/values.cuh"
 #include "resample/gpu/low_order_cell.cuh"
 
+// More outputs share a thread's set-up, as long as there are threads enough to fill the GPU.
+inline int outputs_for_a_thread(const resample_setup &setup, int multiprocessors) {
+    constexpr int64_t MOST_OUTPUTS = 16, THREADS_FOR_A_MULTIPROCESSOR = 4096;
+    const int64_t even_share =
+        gimg_ceil_div(setup.outputs, THREADS_FOR_A_MULTIPROCESSOR * multiprocessors);
+    return int(gimg_min(gimg_round_up(even_share, 4), MOST_OUTPUTS));
+}
+
 template <class Real>
 DEVICE_INLINE void store(const Lattice &lattice, int64_t output, Real value) {
     const resample_work &work = lattice.rows.work;

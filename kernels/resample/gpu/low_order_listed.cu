@@ -7,8 +7,6 @@
 namespace {
 
 constexpr int THREADS = 128;
-constexpr int MOST_OUTPUTS = 16; // for one thread
-constexpr int64_t THREADS_FOR_A_MULTIPROCESSOR = 4096;
 
 struct Arguments : Lattice {
     const void *lists[RESAMPLE_LOW_ORDER_TRACKS];
@@ -50,8 +48,8 @@ struct Listed {
     }
 };
 
-// A larger batch and more thread blocks both add loads in flight, and both cost registers. These
-// are the fastest, as measured.
+// A larger batch and more thread blocks both add loads in flight, and both cost registers. The
+// balance is measured for two and three tracks, nearest and in float.
 template <class Real, int LIVE, int TRACKS>
 constexpr int BATCH = TRACKS == 1 || (LIVE == 0 && TRACKS < 4) ? 4
                       : sizeof(Real) << LIVE <= 32             ? 2
@@ -108,9 +106,7 @@ gimg_status resample_launch_listed(const resample_rows *rows, const gimg_buffers
         args.lists[track] =
             static_cast<const char *>(rows->work.operand) +
             rows->tracks[track].index * setup.outputs * gimg_item_size(setup.operand_dtype);
-    const int64_t even_share =
-        gimg_ceil_div(setup.outputs, THREADS_FOR_A_MULTIPROCESSOR * buffers->multiprocessors);
-    args.run = THREADS * int(gimg_min(gimg_round_up(even_share, 4), MOST_OUTPUTS));
+    args.run = THREADS * outputs_for_a_thread(setup, buffers->multiprocessors);
     const auto choose = rows->tracks[0].axis.taps == 1 ? choose_kernel<double, false>
                         : sums_in_float(setup)         ? choose_kernel<float, true>
                                                        : choose_kernel<double, true>;
