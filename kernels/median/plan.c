@@ -97,20 +97,22 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
 static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                                 const gimg_target *target, gimg_plan *plan) {
     const gimg_median_job *job = any_job;
-    const median_setup setup = describe(job);
-    const int64_t *sizes = job->shape.size;
-    int axis = job->shape.ndim - 1;
-    while (axis > 0 && job->window.extent[axis] == 1)
+    const int64_t *sizes = job->shape.size, *extents = job->window.extent;
+    const int ndim = job->shape.ndim;
+    int axis = ndim - 1;
+    while (axis > 0 && extents[axis] == 1)
         axis--;
-    gimg_morphology_job extreme;
-    bool reads = setup.rule.taps > 1 && setup.rule.taps == setup.stencil.taps &&
-                 setup.rule.taps == job->window.extent[axis] && sizes[axis] >= MEDIAN_LINE_RUN &&
-                 job->replace == GIMG_REPLACE_ALL && !is_an_extreme(job, &setup.rule, &extreme);
-    if (!reads)
+    const double taps = gimg_count_taps(&job->window, ndim);
+    if (taps == 1 || taps != (double)extents[axis] || sizes[axis] < MEDIAN_LINE_RUN ||
+        job->replace != GIMG_REPLACE_ALL)
         return GIMG_OK;
-    const median_strides merged = {
-        gimg_merged_stride(sizes, strides, 0, axis, &reads), strides[axis],
-        gimg_merged_stride(sizes, strides, axis + 1, job->shape.ndim, &reads)};
+    const median_setup setup = describe(job);
+    gimg_morphology_job extreme;
+    bool reads =
+        setup.rule.taps == setup.stencil.taps && !is_an_extreme(job, &setup.rule, &extreme);
+    const median_strides merged = {gimg_merged_stride(sizes, strides, 0, axis, &reads),
+                                   strides[axis],
+                                   gimg_merged_stride(sizes, strides, axis + 1, ndim, &reads)};
     return reads ? median_plan_strided_line(&setup, merged, target, plan) : GIMG_OK;
 }
 
