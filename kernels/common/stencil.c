@@ -1,5 +1,6 @@
 // Builds a stencil from a shape and a window, and lists a footprint as runs of taps.
 #include "common/stencil.h"
+#include "common/strides.h"
 
 gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window) {
     gimg_stencil stencil = {.first_axis = GIMG_MAX_AXES, .pixels = gimg_count(shape), .taps = 1};
@@ -29,6 +30,22 @@ gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *windo
         stencil.by_size[axis] =
             axis < stencil.first_axis ? by_one : gimg_make_divider(stencil.size[axis]);
     return stencil;
+}
+
+bool gimg_merge_strides(const gimg_shape *shape, const gimg_window *window, const int64_t strides[],
+                        int64_t merged[GIMG_MAX_AXES]) {
+    bool merges = true;
+    int kept = GIMG_MAX_AXES;
+    for (int end = shape->ndim, begin; end > 0; end = begin) {
+        int64_t size = shape->size[begin = end - 1];
+        while (window->extent[end - 1] == 1 && begin > 0 && window->extent[begin - 1] == 1)
+            size *= shape->size[--begin];
+        if (size > 1 || window->extent[begin] > 1)
+            merged[--kept] = gimg_merged_stride(shape->size, strides, begin, end, &merges);
+    }
+    while (kept > 0)
+        merged[--kept] = 0;
+    return merges;
 }
 
 int gimg_tap_stride(const gimg_stencil *stencil, int axis) {

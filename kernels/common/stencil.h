@@ -22,12 +22,24 @@ typedef struct {
 
 GIMG_EXTERN gimg_stencil gimg_make_stencil(const gimg_shape *shape, const gimg_window *window);
 
+// Finds an array's strides on the axes of its stencil. Fails if some that are merged have none.
+GIMG_EXTERN bool gimg_merge_strides(const gimg_shape *shape, const gimg_window *window,
+                                    const int64_t strides[], int64_t merged[GIMG_MAX_AXES]);
+
 // A *plane* of the window is its taps at one position on all axes but the last two.
 GIMG_INLINE int gimg_count_planes(const gimg_stencil *stencil) {
     int planes = 1;
     for (int axis = 0; axis < GIMG_Y; axis++)
         planes *= stencil->extent[axis];
     return planes;
+}
+
+// The axes on which the window has several taps.
+GIMG_INLINE int gimg_count_spanned(const gimg_stencil *stencil) {
+    int count = 0;
+    for (int axis = stencil->first_axis; axis < GIMG_MAX_AXES; axis++)
+        count += stencil->extent[axis] > 1;
+    return count;
 }
 
 // The stride along an axis between the window's taps, which are numbered in C order.

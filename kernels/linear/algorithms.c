@@ -1,4 +1,5 @@
 // The algorithms of all linear filters.
+#include "linear/combs.h"
 #include "linear/dense.h"
 #include "linear/lines.h"
 
@@ -12,6 +13,7 @@ const gimg_algorithm linear_algorithms[] = {
     [LINEAR_GROUP_SUMS] = {"linear/group_sums", GIMG_LAUNCHER(linear_sum_groups)},
     [LINEAR_UNROLLED] = {"linear/dense_unrolled", GIMG_LAUNCHER(linear_dense_unrolled)},
     [LINEAR_IN_PIECES] = {"linear/dense_in_pieces", GIMG_LAUNCHER(linear_dense_in_pieces)},
+    [LINEAR_COMBS] = {"linear/combs", GIMG_LAUNCHER(linear_on_combs)},
     [LINEAR_GENERAL] = {"linear/general", GIMG_LAUNCHER(linear_general_on_gpu)},
     {NULL, NULL},
 };

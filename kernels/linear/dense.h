@@ -1,6 +1,7 @@
 // The algorithms for a window of any weights, and what each is given.
 #pragma once
 
+#include "common/gpu/combs.h"
 #include "common/gpu/tiling.h"
 #include "linear/linear.h"
 
@@ -19,9 +20,17 @@ GIMG_INLINE double linear_dense_weight(const linear_dense *dense, int64_t index)
 }
 
 GIMG_EXTERN gimg_status linear_plan_cpu_dense(const linear_dense *dense, gimg_plan *plan);
-// This may decline, by leaving the plan empty.
-GIMG_EXTERN gimg_status linear_plan_tiles(const linear_dense *dense, const gimg_target *target,
-                                          gimg_plan *plan);
+// These two decline, by leaving the plan empty, unless they take less than `rival` nanoseconds.
+GIMG_EXTERN gimg_status linear_plan_unrolled(const linear_dense *dense, const gimg_target *target,
+                                             double rival, gimg_plan *plan);
+GIMG_EXTERN gimg_status linear_plan_pieces(const linear_dense *dense, const gimg_target *target,
+                                           double rival, gimg_plan *plan);
+// Returns their nanoseconds, or infinity if they cannot be used. Null strides are dense.
+GIMG_EXTERN double linear_size_dense_combs(const linear_dense *dense,
+                                           const gimg_linear_filter *filter,
+                                           const int64_t strides[], gimg_combs *combs);
+GIMG_EXTERN gimg_status linear_plan_dense_combs(const linear_dense *dense, const gimg_combs *combs,
+                                                gimg_plan *plan);
 GIMG_EXTERN gimg_status linear_plan_general(const linear_dense *dense, const gimg_target *target,
                                             gimg_plan *plan);
 // On a large GPU, roughly.

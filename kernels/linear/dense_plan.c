@@ -28,23 +28,57 @@ static bool is_line(const gimg_dense_job *job, gimg_separable_job *line) {
     return true;
 }
 
-static gimg_status plan_tuned(const linear_dense *dense, const gimg_target *target,
-                              gimg_plan *plan) {
-    if (dense->arithmetic.precision > LINEAR_DOUBLE)
-        return GIMG_OK;
-    if (target->device == GIMG_HOST)
-        return gimg_takes(target, &linear_algorithms[LINEAR_CPU_DENSE], true)
-                   ? linear_plan_cpu_dense(dense, plan)
-                   : GIMG_OK;
-    return linear_plan_tiles(dense, target, plan);
+// Combs add the taps of a *small* window in the same order as dense_unrolled does. So if no other
+// kernel takes such a window, combs may read a strided array even where tiles would take its copy.
+static bool is_small(const gimg_stencil *stencil) {
+    const int spanned = gimg_count_spanned(stencil), longest = spanned < 3 ? 5 : 3;
+    bool fits = spanned <= 3;
+    for (int axis = stencil->first_axis; axis < GIMG_MAX_AXES; axis++)
+        fits &= stencil->extent[axis] <= longest;
+    return fits;
 }
 
-static gimg_status plan_dense(const void *any_job, const gimg_target *target, gimg_plan *plan) {
+static gimg_status plan_on_gpu(const linear_dense *dense, const gimg_linear_filter *filter,
+                               const gimg_target *target, gimg_plan *plan) {
+    const gimg_stencil *stencil = &dense->stencil;
+    gimg_combs combs;
+    const double combing = linear_size_dense_combs(dense, filter, NULL, &combs),
+                 rival = combing < INFINITY ? combing : linear_general_nanoseconds(dense);
+    const bool keeps_order = combing < INFINITY && is_small(stencil) && !target->forced;
+    // A cube would sum each row of a square apart.
+    if (!keeps_order || gimg_count_spanned(stencil) == 3 || gimg_count_planes(stencil) == 1)
+        GIMG_TRY(linear_plan_unrolled(dense, target, rival, plan));
+    if (!keeps_order && !plan->algorithm)
+        GIMG_TRY(linear_plan_pieces(dense, target, rival, plan));
+    if (plan->algorithm || combing == INFINITY ||
+        !gimg_takes(target, &linear_algorithms[LINEAR_COMBS], true))
+        return GIMG_OK;
+    plan->nanoseconds = combing;
+    return linear_plan_dense_combs(dense, &combs, plan);
+}
+
+static gimg_status plan_in_place(const linear_dense *dense, const gimg_linear_filter *filter,
+                                 const int64_t strides[], const gimg_target *target,
+                                 gimg_plan *plan) {
+    gimg_combs combs;
+    const double combing = linear_size_dense_combs(dense, filter, strides, &combs);
+    return combing < INFINITY && is_small(&dense->stencil) &&
+                   gimg_takes(target, &linear_algorithms[LINEAR_COMBS],
+                              gimg_beats_a_copy(&combs, gimg_item_size(filter->dtype), combing))
+               ? linear_plan_dense_combs(dense, &combs, plan)
+               : GIMG_OK;
+}
+
+// The strides are null for a dense input.
+static gimg_status plan_strided(const void *any_job, const int64_t strides[],
+                                const gimg_target *target, gimg_plan *plan) {
     const gimg_dense_job *job = any_job;
     gimg_linear_filter filter = job->filter;
     gimg_separable_job line;
     if (is_line(job, &line)) // as fast in any order of the axes, so the plan states no time
-        return gimg_separable.plan(&line, target, plan);
+        return gimg_separable.plan_strided(&line, strides, target, plan);
+    if (strides && gimg_is_complex(filter.dtype))
+        return GIMG_OK;
     if (!job->has_complex_weights)
         linear_split_complex(&filter);
     const int64_t taps = count_taps(job);
@@ -63,15 +97,18 @@ static gimg_status plan_dense(const void *any_job, const gimg_target *target, gi
                                 job->counts_zeros,
                                 .count = gimg_count(&filter.shape),
                                 .headroom = arithmetic.headroom};
-    GIMG_TRY(plan_tuned(&dense, target, plan));
+    const bool is_real = arithmetic.precision <= LINEAR_DOUBLE;
+    if (strides)
+        return is_real ? plan_in_place(&dense, &filter, strides, target, plan) : GIMG_OK;
+    if (is_real && target->device != GIMG_HOST)
+        GIMG_TRY(plan_on_gpu(&dense, &filter, target, plan));
+    else if (is_real && gimg_takes(target, &linear_algorithms[LINEAR_CPU_DENSE], true))
+        GIMG_TRY(linear_plan_cpu_dense(&dense, plan));
     return plan->algorithm ? GIMG_OK : linear_plan_general(&dense, target, plan);
 }
 
-static gimg_status plan_strided(const void *job, const int64_t strides[], const gimg_target *target,
-                                gimg_plan *plan) {
-    gimg_separable_job line;
-    return is_line(job, &line) ? gimg_separable.plan_strided(&line, strides, target, plan)
-                               : GIMG_OK;
+static gimg_status plan_dense(const void *job, const gimg_target *target, gimg_plan *plan) {
+    return plan_strided(job, NULL, target, plan);
 }
 
 static double cpu_nanoseconds(const void *any_job) {

@@ -133,6 +133,7 @@ enum {
     LINEAR_GROUP_SUMS,
     LINEAR_UNROLLED,
     LINEAR_IN_PIECES,
+    LINEAR_COMBS,
     LINEAR_GENERAL,
 };
 extern const gimg_algorithm linear_algorithms[];

@@ -1,5 +1,6 @@
 // Chooses the algorithm for one pass of a separable filter, and lays out its weights.
 #include "common/chain.h"
+#include "linear/combs.h"
 #include "linear/dense.h"
 #include "linear/gpu/line_tiles.h"
 
@@ -12,6 +13,8 @@ enum { LONGEST_PLAIN_BOX = 256 };
 enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 32, NARROWEST_STRIP_DOWN = 64 };
 enum { NARROWEST_COLUMNS = 32 }; // for a warp to read whole cache lines
 enum { MOST_CPU_FUSED_TAPS = 129 };
+// Combs take lines of up to so many taps, unless strips have rows this long.
+enum { LONGEST_COMBED_LINE = 1 + LINEAR_GROUP, FULL_STRIP = 128 };
 
 // With a gap before them: see first_weight.
 static int weights_of(const linear_line *line) {
@@ -118,16 +121,21 @@ static void keep_sum(float *rounded, const linear_line *line, int term) {
     }
 }
 
+static void put_weights(const linear_pass *pass, const linear_line *line, int term, void *weights,
+                        int first) {
+    for (int tap = 0; tap < line->taps; tap++)
+        linear_put(&pass->arithmetic, weights, first + tap, linear_weight(line, term, tap));
+    if (pass->arithmetic.precision == LINEAR_FLOAT && line->weights[term])
+        keep_sum((float *)weights + first, line, term);
+}
+
 static linear_planned_line place_line(const linear_pass *pass, const linear_line *line,
                                       void *weights, int *placed) {
     linear_planned_line planned = {line->taps, line->before, line->border, linear_is_long_box(line),
                                    .box_weight = linear_shrink(line->box_weight, line->headroom)};
     for (int term = 0; term < pass->terms && !planned.is_box; term++) {
-        const int first = planned.first_weight[term] = *placed + 1;
-        for (int tap = 0; tap < line->taps; tap++)
-            linear_put(&pass->arithmetic, weights, first + tap, linear_weight(line, term, tap));
-        if (pass->arithmetic.precision == LINEAR_FLOAT && line->weights[term])
-            keep_sum((float *)weights + first, line, term);
+        planned.first_weight[term] = *placed + 1;
+        put_weights(pass, line, term, weights, planned.first_weight[term]);
         *placed += weights_of(line);
     }
     return planned;
@@ -196,6 +204,11 @@ static gimg_status plan_long_box(const linear_pass *pass, const gimg_target *tar
     return gimg_end_chain(plan, target, 0);
 }
 
+// On frames, rows and pixels.
+static gimg_window window_down(const linear_line *line) {
+    return (gimg_window){{1, line->taps, 1}, {0, line->before}, {[1] = line->border}};
+}
+
 static gimg_status plan_as_dense(const linear_pass *pass, const gimg_target *target,
                                  gimg_plan *plan) {
     const linear_view *view = &pass->view;
@@ -206,7 +219,7 @@ static gimg_status plan_as_dense(const linear_pass *pass, const gimg_target *tar
     for (int tap = 0; tap < line->taps; tap++)
         weights[tap] = linear_weight(line, 0, tap);
     const gimg_shape shape = {3, {view->frames, view->height, view->width}};
-    const gimg_window window = {{1, line->taps, 1}, {0, line->before}, {[1] = line->border}};
+    const gimg_window window = window_down(line);
     linear_dense dense = {pass->arithmetic,
                           gimg_make_stencil(&shape, &window),
                           weights,
@@ -227,6 +240,36 @@ static int choose_on_gpu(const linear_pass *pass, const gimg_target *target) {
     return may_take_rows ? LINEAR_WHOLE_ROWS : LINEAR_COLUMNS;
 }
 
+static bool takes_combs(const linear_pass *pass, const gimg_target *target, gimg_combs *combs) {
+    const linear_view *view = &pass->view;
+    const linear_line *line = &pass->down;
+    if (target->device == GIMG_HOST || filters_across(pass) || line->taps > LONGEST_COMBED_LINE ||
+        view->rows < view->height || pass->arithmetic.join != GIMG_NO_JOIN)
+        return false;
+    const bool fills_strips =
+        view->width >= FULL_STRIP ||
+        (view->width <= LINEAR_MOST_STRIP_CHANNELS && view->frames >= FEWEST_STRIP_ROWS &&
+         view->height * view->width >= FULL_STRIP);
+    const gimg_shape shape = {3, {view->frames, view->height, view->width}};
+    const gimg_window window = window_down(line);
+    const int64_t strides[] = {pass->strides.frame, pass->strides.row, pass->strides.pixel};
+    return gimg_takes(target, &linear_algorithms[LINEAR_COMBS], !fills_strips) &&
+           gimg_lay_combs(&shape, &window, strides, combs);
+}
+
+// Like the other algorithms for lines, it adds the first tap to the sum of the group after it.
+static gimg_status plan_combs(const linear_pass *pass, const gimg_combs *combs, gimg_plan *plan) {
+    linear_combs *setup = linear_take_combs(&pass->arithmetic, combs, plan);
+    if (!setup)
+        return GIMG_NO_HOST_MEMORY;
+    setup->arithmetic.divisor *= pass->down.divisor;
+    put_weights(pass, &pass->down, 0, &setup->weights, 0);
+    for (int tap = 0; tap < pass->down.taps; tap++)
+        setup->part_ends[gimg_list_comb_tap(&setup->combs, tap)] =
+            (uint8_t)(tap ? pass->down.taps : 1);
+    return GIMG_OK;
+}
+
 static gimg_status plan_pass(const void *any_pass, const gimg_target *target, gimg_plan *plan) {
     linear_pass pass = *(const linear_pass *)any_pass;
     if (!is_real(&pass))
@@ -235,6 +278,9 @@ static gimg_status plan_pass(const void *any_pass, const gimg_target *target, gi
         pass.strides = linear_dense_strides(&pass.view);
     if (linear_takes_scratch(&pass.down, target) && !pass.summed_groups)
         return plan_long_box(&pass, target, plan);
+    gimg_combs combs;
+    if (takes_combs(&pass, target, &combs))
+        return plan_combs(&pass, &combs, plan);
     turn_if_better(&pass, target);
     return plan_with(target->device == GIMG_HOST ? LINEAR_CPU_LINES : choose_on_gpu(&pass, target),
                      &pass, target, plan);

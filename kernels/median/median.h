@@ -2,11 +2,11 @@
 // common/keys.h describes. A policy *heeds* NaN if it omits or propagates it.
 #pragma once
 
-#include "common/gpu/free_tiles.h"
 #include "common/gpu/tiling.h"
 #include "common/keys.h"
 #include "jobs/median.h"
 #include "median/gpu/brackets.h"
+#include "median/gpu/free_tiles.h"
 
 // Which value of a window is wanted, and when it replaces the pixel.
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
 enum { MEDIAN_MOST_SORTED = 81, MEDIAN_MOST_LONG_SORTED = 49 };
 
 typedef struct {
-    gimg_free_tiles geometry;
+    median_free_tiles geometry;
     bool counts; // rather than sorts. The offsets are then in the plan's table
     int offsets[MEDIAN_MOST_SORTED];
 } median_tiles;
@@ -235,9 +235,10 @@ GIMG_EXTERN gimg_status median_plan_on_cpu(const median_setup *setup, const uint
                                            const gimg_target *target, gimg_plan *plan);
 GIMG_EXTERN gimg_status median_plan_on_gpu(const median_setup *setup, const uint8_t *footprint,
                                            const gimg_target *target, gimg_plan *plan);
-// For a window along one axis of a strided input. It declines unless a line network fits.
-GIMG_EXTERN gimg_status median_plan_strided_line(const median_setup *setup, median_strides strides,
-                                                 const gimg_target *target, gimg_plan *plan);
+// For an input with these strides on the stencil's axes. It declines where a copy is better.
+GIMG_EXTERN gimg_status median_plan_strided(const median_setup *setup, const uint8_t *footprint,
+                                            const int64_t strides[], const gimg_target *target,
+                                            gimg_plan *plan);
 // A rough time for each pixel, on one thread.
 GIMG_EXTERN double median_cpu_nanoseconds(const median_setup *setup, const uint8_t *footprint);
 

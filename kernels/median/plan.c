@@ -2,7 +2,6 @@
 // the choice of algorithm to cpu/plan.c or gpu/plan.c.
 #include "common/reach.h"
 #include "common/reorder.h"
-#include "common/strides.h"
 #include "jobs/morphology.h"
 #include "median/median.h"
 
@@ -93,27 +92,22 @@ static gimg_status plan_median(const void *any_job, const gimg_target *target, g
                                         : median_plan_on_gpu)(&setup, job->footprint, target, plan);
 }
 
-// A short window along one axis takes less time than a copy would.
+// A small window, or one along one axis, may take less time than a copy would.
 static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                                 const gimg_target *target, gimg_plan *plan) {
+    enum { SMALL_WINDOW = 9 };
     const gimg_median_job *job = any_job;
-    const int64_t *sizes = job->shape.size, *extents = job->window.extent;
-    const int ndim = job->shape.ndim;
-    int axis = ndim - 1;
-    while (axis > 0 && extents[axis] == 1)
-        axis--;
-    const double taps = gimg_count_taps(&job->window, ndim);
-    if (taps == 1 || taps != (double)extents[axis] || sizes[axis] < MEDIAN_LINE_RUN ||
-        job->replace != GIMG_REPLACE_ALL)
-        return GIMG_OK;
     const median_setup setup = describe(job);
+    if (job->replace != GIMG_REPLACE_ALL ||
+        (setup.stencil.taps > SMALL_WINDOW && gimg_count_spanned(&setup.stencil) > 1))
+        return GIMG_OK;
     gimg_morphology_job extreme;
-    bool reads =
-        setup.rule.taps == setup.stencil.taps && !is_an_extreme(job, &setup.rule, &extreme);
-    const median_strides merged = {gimg_merged_stride(sizes, strides, 0, axis, &reads),
-                                   strides[axis],
-                                   gimg_merged_stride(sizes, strides, axis + 1, ndim, &reads)};
-    return reads ? median_plan_strided_line(&setup, merged, target, plan) : GIMG_OK;
+    if (!target->forced && is_an_extreme(job, &setup.rule, &extreme))
+        return gimg_morphology.plan_strided(&extreme, strides, target, plan);
+    int64_t merged[GIMG_MAX_AXES];
+    return gimg_merge_strides(&job->shape, &job->window, strides, merged)
+               ? median_plan_strided(&setup, job->footprint, merged, target, plan)
+               : GIMG_OK;
 }
 
 static double cpu_nanoseconds(const void *any_job) {

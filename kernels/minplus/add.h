@@ -5,7 +5,7 @@
 // digits for the second's p.
 #pragma once
 
-#include "common/gpu/free_tiles.h"
+#include "common/gpu/combs.h"
 #include "minplus/minplus.h"
 
 // The type in which sums are made.
@@ -59,10 +59,10 @@ typedef struct __attribute__((aligned(16))) {
 // The table's form depends on the method:
 //   cpu_add                      a weight for each tap
 //   add_along_rows               the same, then `entry_count` gimg_runs from `runs_offset`
-//   add_listed                   the `entry_count` weights that are not left out, then their
-//   offsets add_unstaged                 `entry_count` pieces with their weights, of `entry_bytes`
-//   each add_in_pieces                weights by plane, quad of columns, row, and column in the
-//   quad add_unrolled, add_iterated   a square or cube of weights
+//   add_combs                    the weights that are not left out
+//   add_unstaged                 `entry_count` pieces with their weights, of `entry_bytes` each
+//   add_in_pieces                weights by plane, quad of columns, row, and column in the quad
+//   add_unrolled, add_iterated   a square or cube of weights
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by use
 typedef struct {
     minplus_method method;
@@ -87,7 +87,7 @@ typedef struct {
     int march_axis; // that a patch moves along, or -1
     size_t entry_bytes;
     gimg_tiling tiling;
-    gimg_free_tiles free_tiles;    // add_listed
+    gimg_combs combs;
     int piece_height, piece_quads; // add_in_pieces
     int side;                      // of the square or cube of weights
     int iterations;                // that this pass does at once
@@ -118,6 +118,9 @@ GIMG_INLINE const char *minplus_table(const minplus_add_args *args) {
 // negated for a maximum, and infinite for the taps that are left out.
 GIMG_EXTERN double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
                                       minplus_add *pass);
+// The same for an input with these strides. The cost is infinite where it is better to copy that.
+GIMG_EXTERN double minplus_choose_strided_add(const gimg_minplus_job *job, const int64_t strides[],
+                                              minplus_add *pass);
 // Completes the chosen pass with its limits and its table.
 GIMG_EXTERN gimg_status minplus_list_weights(const gimg_minplus_job *job, minplus_add *pass,
                                              gimg_plan *plan);
@@ -125,7 +128,7 @@ GIMG_EXTERN gimg_status minplus_list_weights(const gimg_minplus_job *job, minplu
 typedef gimg_status minplus_add_function(const minplus_add *pass, const gimg_buffers *buffers);
 GIMG_EXTERN minplus_add_function minplus_cpu_add;
 GIMG_EXTERN minplus_add_function minplus_add_unstaged;
-GIMG_EXTERN minplus_add_function minplus_add_listed;
+GIMG_EXTERN minplus_add_function minplus_add_combs;
 GIMG_EXTERN minplus_add_function minplus_add_along_rows;
 GIMG_EXTERN minplus_add_function minplus_add_in_pieces;
 GIMG_EXTERN minplus_add_function minplus_add_unrolled;

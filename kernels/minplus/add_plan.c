@@ -7,8 +7,8 @@ static const double STAGING = 20; // of one plane of a window
 static const double UNSTAGED_TAP = 2.5, MARCHING_TAP = 1.4, UNSTAGED_SETUP = 60; // add_unstaged
 // What a patch along the last axis multiplies the cost by, as a warp's loads are then scattered.
 static const double SCATTERED_LOADS = 2;
-// A tap of add_listed is a load from shared memory, in which short rows often share a bank.
-static const double LISTED_TAP = 3;
+// What the sum of a tap costs add_combs, against its load.
+static const double COMB_SUM = 0.25;
 // The cost of add_unrolled over that of add_in_pieces.
 static const double UNROLLED_COST = 0.7;
 // Unrolling is worth this share of STAGING in idle taps. The second is for items of 8 bytes.
@@ -173,23 +173,15 @@ static int count_weights(const gimg_minplus_job *job, const minplus_add *pass) {
     return count;
 }
 
-// Sets up add_listed, and returns its cost. That is infinite unless it may well beat `rival`.
-static double size_free_tiles(const gimg_minplus_job *job, const gimg_target *target, double rival,
-                              minplus_add *pass) {
-    const double overhead = GIMG_FREE_TILE_OUTPUT / MINPLUS_TAP_NANOSECONDS,
-                 slot = GIMG_SLOT_STAGED / MINPLUS_TAP_NANOSECONDS;
-    const int sum_size = (int)minplus_sum_size(pass->sum);
-    const bool is_forced = minplus_is_forced(target, MINPLUS_ADD_LISTED);
-    if (!is_forced && rival <= overhead + slot)
+// Sets up add_combs, and returns its cost. That is infinite if they cannot be used.
+static double size_combs(const gimg_minplus_job *job, const int64_t strides[], minplus_add *pass) {
+    if (!gimg_lay_combs(&job->shape, &job->window, strides, &pass->combs))
         return INFINITY;
-    pass->entry_count = count_weights(job, pass);
-    const double adding = overhead + LISTED_TAP * pass->entry_count * sum_size / 4,
-                 saved = (rival - adding - slot) * MINPLUS_TAP_NANOSECONDS *
-                         (double)pass->stencil.pixels;
-    if (!is_forced && saved < GIMG_SIZING_TILES)
+    const int taps = count_weights(job, pass);
+    if (taps > GIMG_MOST_COMB_TAPS || taps * minplus_sum_size(pass->sum) > MINPLUS_INLINE_BYTES)
         return INFINITY;
-    const double slots = gimg_size_free_tiles(&pass->stencil, sum_size, target, &pass->free_tiles);
-    return is_forced && slots < INFINITY ? 0 : adding + slot * slots;
+    return gimg_comb_nanoseconds(&pass->combs, taps, 1 + COMB_SUM * tap_cost(pass->sum)) /
+           MINPLUS_TAP_NANOSECONDS / (double)pass->stencil.pixels;
 }
 
 // Integer sums keep the items' width if the weights can be lifted, and otherwise take twice that.
@@ -205,14 +197,29 @@ static double choose_cpu_sums(const gimg_minplus_job *job, minplus_add *pass) {
     return count_weights(job, pass) * (pass->is_widened || job->dtype == GIMG_FLOAT16 ? 2 : 1);
 }
 
-double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
-                          minplus_add *pass) {
-    *pass = (minplus_add){.method = MINPLUS_CPU_ADD,
+static void start_pass(const gimg_minplus_job *job, minplus_method method, minplus_add *pass) {
+    *pass = (minplus_add){.method = method,
                           .dtype = job->dtype,
                           .stencil = gimg_make_stencil(&job->shape, &job->window),
                           .negate = job->take_max,
                           .sum = plain_sum(job),
                           .iterations = 1};
+}
+
+double minplus_choose_strided_add(const gimg_minplus_job *job, const int64_t strides[],
+                                  minplus_add *pass) {
+    start_pass(job, MINPLUS_ADD_COMBS, pass);
+    const double cost = size_combs(job, strides, pass);
+    return cost < INFINITY &&
+                   gimg_beats_a_copy(&pass->combs, gimg_item_size(job->dtype),
+                                     cost * MINPLUS_TAP_NANOSECONDS * (double)pass->stencil.pixels)
+               ? cost
+               : INFINITY;
+}
+
+double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
+                          minplus_add *pass) {
+    start_pass(job, MINPLUS_CPU_ADD, pass);
     const gimg_stencil *stencil = &pass->stencil;
     if (target->device == GIMG_HOST)
         return choose_cpu_sums(job, pass);
@@ -224,19 +231,20 @@ double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target
     double along_rows = tap_cost(pass->sum) * waste(stencil->size[GIMG_X], MINPLUS_ROW_TILE_WIDTH) *
                         rows * (width + STAGING);
     double unstaged = tap_cost(pass->sum) * choose_patch_axes(pass);
-    if (minplus_is_forced(target, MINPLUS_ADD_ALONG_ROWS))
+    double combed = size_combs(job, NULL, pass);
+    if (combed < INFINITY && minplus_is_forced(target, MINPLUS_ADD_COMBS))
+        combed = 0;
+    else if (minplus_is_forced(target, MINPLUS_ADD_ALONG_ROWS))
         along_rows = 0;
     else if (minplus_is_forced(target, MINPLUS_ADD_UNSTAGED))
         unstaged = 0;
     else if (tiled < INFINITY &&
              minplus_is_any_forced(target, MINPLUS_ADD_IN_PIECES, MINPLUS_ADD_ITERATED))
         tiled = 0;
-    const double listed =
-                     size_free_tiles(job, target, fmin(tiled, fmin(along_rows, unstaged)), pass),
-                 plain = fmin(listed, fmin(along_rows, unstaged));
+    const double plain = fmin(combed, fmin(along_rows, unstaged));
     if (plain < tiled) {
         pass->method = plain == unstaged ? MINPLUS_ADD_UNSTAGED
-                       : plain == listed ? MINPLUS_ADD_LISTED
+                       : plain == combed ? MINPLUS_ADD_COMBS
                                          : MINPLUS_ADD_ALONG_ROWS;
         pass->lift = 0;
         return plain;

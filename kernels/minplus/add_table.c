@@ -78,8 +78,8 @@ static void put_weight(const minplus_add *pass, char *weights, size_t index, gim
         memcpy(weights + index * size + at, (const char *)&value + at, 4);
 }
 
-// For cpu_add and add_along_rows. The latter stages its tile anew for each run, which costs more
-// than a few idle taps, so its runs are whole rows of the window.
+// For cpu_add and add_along_rows. The latter stages its tile anew for each run, which
+// costs more than a few idle taps, so its runs are whole rows of the window.
 static gimg_status list_taps(const gimg_number *weights, minplus_add *pass, gimg_plan *plan) {
     const int taps = pass->stencil.taps;
     pass->entry_count =
@@ -95,19 +95,12 @@ static gimg_status list_taps(const gimg_number *weights, minplus_add *pass, gimg
     return GIMG_OK;
 }
 
-// For add_listed.
-static gimg_status list_offsets(const gimg_number *weights, minplus_add *pass, gimg_plan *plan) {
-    const size_t weight_bytes = pass->entry_count * minplus_sum_size(pass->sum);
-    char *table = new_table(pass, plan, weight_bytes + pass->entry_count * sizeof(int));
-    if (!table)
-        return GIMG_NO_HOST_MEMORY;
-    for (int tap = 0, listed = 0; tap < pass->stencil.taps; tap++) {
-        if (weights[tap] == INFINITY)
-            continue;
-        const int offset = gimg_slot_offset(&pass->stencil, &pass->free_tiles, tap);
-        memcpy(table + weight_bytes + listed * sizeof offset, &offset, sizeof offset);
-        put_weight(pass, table, listed++, weights[tap]);
-    }
+// For add_combs, which is chosen only if its weights fit among the arguments.
+static gimg_status list_comb_taps(const gimg_number *weights, minplus_add *pass) {
+    for (int tap = 0; tap < pass->stencil.taps; tap++)
+        if (weights[tap] < INFINITY)
+            put_weight(pass, (char *)pass->inline_table, gimg_list_comb_tap(&pass->combs, tap),
+                       weights[tap]);
     return GIMG_OK;
 }
 
@@ -184,8 +177,8 @@ gimg_status minplus_list_weights(const gimg_minplus_job *job, minplus_add *pass,
     set_limits(job, pass);
     if (pass->method == MINPLUS_CPU_ADD || pass->method == MINPLUS_ADD_ALONG_ROWS)
         return list_taps(job->weights, pass, plan);
-    if (pass->method == MINPLUS_ADD_LISTED)
-        return list_offsets(job->weights, pass, plan);
+    if (pass->method == MINPLUS_ADD_COMBS)
+        return list_comb_taps(job->weights, pass);
     return (pass->method == MINPLUS_ADD_UNSTAGED ? list_patch_pieces : list_planes)(job->weights,
                                                                                     pass, plan);
 }

@@ -1,6 +1,7 @@
 // A *flat pass*: the least key in each window, with no weights. See common/keys.h for keys.
 #pragma once
 
+#include "common/gpu/combs.h"
 #include "common/keys.h"
 #include "minplus/minplus.h"
 
@@ -48,7 +49,7 @@ typedef struct {
     double cost;   // on a GPU: for each pixel, in taps of an add pass
     uint64_t lower, upper, outside; // the keys of the limits and the fill
 
-    minplus_line line; // for flat_doubling and cpu_flat_line; the rest is for the others
+    minplus_line line; // for flat_combs, flat_doubling and cpu_flat_line; the rest is for others
 
     gimg_stencil stencil;
     gimg_tiling tiling;
@@ -75,6 +76,9 @@ GIMG_EXTERN minplus_flat minplus_start_flat(const gimg_minplus_job *job);
 // The most rows that a tile on a GPU can stage, each with its entries in the map of the border.
 GIMG_EXTERN int minplus_most_rows(const minplus_flat *pass, const gimg_target *target);
 
+// Lays combs on a pass's line. Returns false if they cannot be used.
+GIMG_EXTERN bool minplus_lay_combs(const minplus_flat *pass, gimg_combs *combs);
+
 // Plans a box as one or more passes, and returns their number. It ignores the weights.
 GIMG_EXTERN int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                                  minplus_flat passes[GIMG_MAX_AXES]);
@@ -87,6 +91,7 @@ typedef gimg_status minplus_flat_function(const minplus_flat *pass, const gimg_b
 GIMG_EXTERN minplus_flat_function minplus_cpu_flat_line;
 GIMG_EXTERN minplus_flat_function minplus_cpu_flat_box;
 GIMG_EXTERN minplus_flat_function minplus_cpu_flat_chords;
+GIMG_EXTERN minplus_flat_function minplus_flat_combs;
 GIMG_EXTERN minplus_flat_function minplus_flat_doubling;
 GIMG_EXTERN minplus_flat_function minplus_flat_separable;
 GIMG_EXTERN minplus_flat_function minplus_flat_marching;

@@ -17,6 +17,9 @@ enum {
 
 // Measured costs for each pixel of 32 bits in a full tile, in taps of an add pass.
 static const double MARCHING_COST = 48, SEPARABLE_COST = 80, DOUBLING_COST = 115;
+static const double MEMORY_COST = 46;    // below which no pass can go
+static const double IDLE_IN_A_LINE = 16; // what its ends cost flat_doubling, in pixels
+static const double COMB_TAP = 1.4;      // in multiply-adds, for each word
 
 static double in_words(const minplus_flat *pass) {
     return fmax(pass->keying.item_size, 2.5) / 4;
@@ -102,18 +105,60 @@ static gimg_border simplest_border(gimg_border border, int64_t before, int64_t a
     return only_repeats ? GIMG_BORDER_NEAREST : border;
 }
 
-static void plan_line(const gimg_minplus_job *job, int axis, bool on_host, minplus_flat *pass) {
+bool minplus_lay_combs(const minplus_flat *pass, gimg_combs *combs) {
+    const minplus_line *line = &pass->line;
+    const gimg_shape shape = {3, {line->lines / line->stride, line->size, line->stride}};
+    const gimg_window window = {{1, line->extent, 1}, {0, line->before}, {[1] = line->border}};
+    return line->extent <= GIMG_MOST_COMB_TAPS && gimg_lay_combs(&shape, &window, NULL, combs);
+}
+
+static void choose_for_gpu_line(const gimg_target *target, minplus_flat *pass) {
+    const minplus_line *line = &pass->line;
+    const double words = fmax(in_words(pass), 1);
+    pass->method = MINPLUS_FLAT_DOUBLING;
+    pass->cost = DOUBLING_COST * words * (1 + IDLE_IN_A_LINE / (double)line->size);
+    gimg_combs combs;
+    if (!minplus_lay_combs(pass, &combs))
+        return;
+    const double cost = gimg_comb_nanoseconds(&combs, (int)line->extent, COMB_TAP * words) /
+                        MINPLUS_TAP_NANOSECONDS / (double)(line->lines * line->size);
+    if (gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_FLAT_COMBS], cost < pass->cost)) {
+        pass->method = MINPLUS_FLAT_COMBS;
+        pass->cost = fmax(cost, MEMORY_COST * in_words(pass));
+    }
+}
+
+static minplus_flat plan_line(const gimg_minplus_job *job, int axis, const gimg_target *target,
+                              minplus_flat pass) {
     // Taps further out than twice the axis's size only repeat pixels, so the window is cut there.
     const int64_t size = job->shape.size[axis], given = job->window.before[axis];
     const int64_t before = gimg_min(given, 2 * size),
                   after = gimg_min(job->window.extent[axis] - 1 - given, 2 * size);
-    pass->method = on_host ? MINPLUS_CPU_FLAT_LINE : MINPLUS_FLAT_DOUBLING;
-    pass->cost = DOUBLING_COST * fmax(in_words(pass), 1);
-    pass->line = (minplus_line){size,   before + 1 + after,
-                                before, simplest_border(job->window.border[axis], before, after),
-                                1,      gimg_count(&job->shape) / size};
+    pass.method = MINPLUS_CPU_FLAT_LINE;
+    pass.line = (minplus_line){size,   before + 1 + after,
+                               before, simplest_border(job->window.border[axis], before, after),
+                               1,      gimg_count(&job->shape) / size};
     while (++axis < job->shape.ndim)
-        pass->line.stride *= job->shape.size[axis];
+        pass.line.stride *= job->shape.size[axis];
+    if (target->device != GIMG_HOST)
+        choose_for_gpu_line(target, &pass);
+    return pass;
+}
+
+// Plans one pass over the axis `last`, and the one before if that pays. Returns the first.
+static int plan_gpu_box(const gimg_minplus_job *job, const gimg_target *target, int last,
+                        minplus_flat *pass) {
+    const minplus_flat start = *pass, line = plan_line(job, last, target, start);
+    for (int first = (int)gimg_max(last - 1, 0); first <= last; first++) {
+        const bool takes_two = first < last && job->window.extent[first] > 1;
+        *pass = start;
+        if (plan_tiles(job, first, last, target, pass) &&
+            (target->forced ||
+             pass->cost < line.cost + (takes_two ? plan_line(job, first, target, start).cost : 0)))
+            return first;
+    }
+    *pass = line;
+    return last;
 }
 
 // Plans one pass over as many axes, ending at `last`, as keep a tile small. Returns the first.
@@ -127,7 +172,7 @@ static int plan_cpu_box(const gimg_minplus_job *job, const gimg_target *target, 
             break;
     }
     if (first >= last || minplus_is_forced(target, MINPLUS_CPU_FLAT_LINE)) {
-        plan_line(job, last, true, pass);
+        *pass = plan_line(job, last, target, *pass);
         return last;
     }
     pass->method = MINPLUS_CPU_FLAT_BOX;
@@ -137,19 +182,13 @@ static int plan_cpu_box(const gimg_minplus_job *job, const gimg_target *target, 
 
 int minplus_plan_box(const gimg_minplus_job *job, const gimg_target *target,
                      minplus_flat passes[GIMG_MAX_AXES]) {
-    const bool on_host = target->device == GIMG_HOST;
     int count = 0;
     for (int axis = job->shape.ndim - 1; axis >= 0; axis--) {
         if (job->window.extent[axis] == 1)
             continue;
         minplus_flat *pass = &passes[count++];
         *pass = minplus_start_flat(job);
-        if (on_host)
-            axis = plan_cpu_box(job, target, axis, pass);
-        else if (axis > 0 && plan_tiles(job, axis - 1, axis, target, pass))
-            axis--;
-        else if (!plan_tiles(job, axis, axis, target, pass))
-            plan_line(job, axis, false, pass);
+        axis = (target->device == GIMG_HOST ? plan_cpu_box : plan_gpu_box)(job, target, axis, pass);
     }
     return count;
 }

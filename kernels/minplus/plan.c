@@ -27,7 +27,7 @@ typedef struct {
 static minplus_add_function *const add_functions[MINPLUS_METHODS] = {
     [MINPLUS_CPU_ADD] = minplus_cpu_add,
     [MINPLUS_ADD_UNSTAGED] = GIMG_LAUNCHER(minplus_add_unstaged),
-    [MINPLUS_ADD_LISTED] = GIMG_LAUNCHER(minplus_add_listed),
+    [MINPLUS_ADD_COMBS] = GIMG_LAUNCHER(minplus_add_combs),
     [MINPLUS_ADD_ALONG_ROWS] = GIMG_LAUNCHER(minplus_add_along_rows),
     [MINPLUS_ADD_IN_PIECES] = GIMG_LAUNCHER(minplus_add_in_pieces),
     [MINPLUS_ADD_UNROLLED] = GIMG_LAUNCHER(minplus_add_unrolled),
@@ -38,6 +38,7 @@ static minplus_flat_function *const flat_functions[MINPLUS_METHODS] = {
     [MINPLUS_CPU_FLAT_LINE] = minplus_cpu_flat_line,
     [MINPLUS_CPU_FLAT_BOX] = minplus_cpu_flat_box,
     [MINPLUS_CPU_FLAT_CHORDS] = minplus_cpu_flat_chords,
+    [MINPLUS_FLAT_COMBS] = GIMG_LAUNCHER(minplus_flat_combs),
     [MINPLUS_FLAT_DOUBLING] = GIMG_LAUNCHER(minplus_flat_doubling),
     [MINPLUS_FLAT_SEPARABLE] = GIMG_LAUNCHER(minplus_flat_separable),
     [MINPLUS_FLAT_MARCHING] = GIMG_LAUNCHER(minplus_flat_marching),
@@ -75,7 +76,7 @@ static gimg_status run_passes(const void *any_setup, const gimg_buffers *buffers
 static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
     [MINPLUS_CPU_ADD] = {"minplus/cpu_add", run_passes},
     [MINPLUS_ADD_UNSTAGED] = {"minplus/add_unstaged", run_passes},
-    [MINPLUS_ADD_LISTED] = {"minplus/add_listed", run_passes},
+    [MINPLUS_ADD_COMBS] = {"minplus/add_combs", run_passes},
     [MINPLUS_ADD_ALONG_ROWS] = {"minplus/add_along_rows", run_passes},
     [MINPLUS_ADD_IN_PIECES] = {"minplus/add_in_pieces", run_passes},
     [MINPLUS_ADD_UNROLLED] = {"minplus/add_unrolled", run_passes},
@@ -83,6 +84,7 @@ static const gimg_algorithm algorithms[MINPLUS_METHODS + 1] = {
     [MINPLUS_CPU_FLAT_LINE] = {"minplus/cpu_flat_line", run_passes},
     [MINPLUS_CPU_FLAT_BOX] = {"minplus/cpu_flat_box", run_passes},
     [MINPLUS_CPU_FLAT_CHORDS] = {"minplus/cpu_flat_chords", run_passes},
+    [MINPLUS_FLAT_COMBS] = {"minplus/flat_combs", run_passes},
     [MINPLUS_FLAT_DOUBLING] = {"minplus/flat_doubling", run_passes},
     [MINPLUS_FLAT_SEPARABLE] = {"minplus/flat_separable", run_passes},
     [MINPLUS_FLAT_MARCHING] = {"minplus/flat_marching", run_passes},
@@ -234,6 +236,36 @@ static gimg_status plan_minplus(const void *any_job, const gimg_target *target, 
     return GIMG_OK;
 }
 
+static gimg_status plan_combs(const gimg_minplus_job *job, const int64_t strides[],
+                              gimg_plan *plan) {
+    minplus_add add;
+    if (minplus_choose_strided_add(job, strides, &add) == INFINITY)
+        return GIMG_OK;
+    minplus_setup *setup = gimg_new_setup(plan, sizeof *setup);
+    if (!setup)
+        return GIMG_NO_HOST_MEMORY;
+    setup->iterations = 1;
+    setup->has_add = true;
+    setup->add = add;
+    plan->algorithm = &algorithms[add.method];
+    return minplus_list_weights(job, &setup->add, plan);
+}
+
+// A small window takes less time than a copy would.
+static gimg_status plan_strided(const void *any_job, const int64_t strides[],
+                                const gimg_target *target, gimg_plan *plan) {
+    gimg_minplus_job job = *(const gimg_minplus_job *)any_job;
+    const double taps = gimg_count_taps(&job.window, job.shape.ndim);
+    if (!gimg_takes(target, &algorithms[MINPLUS_ADD_COMBS], true) || job.iterations > 1 ||
+        taps > GIMG_MOST_COMB_TAPS)
+        return GIMG_OK;
+    gimg_number *weights = read_weights(&job, (int)taps);
+    job.weights = weights;
+    const gimg_status status = weights ? plan_combs(&job, strides, plan) : GIMG_NO_HOST_MEMORY;
+    free(weights);
+    return status;
+}
+
 static gimg_reach reach(const void *any_job) {
     const gimg_minplus_job *job = any_job;
     return gimg_reach_of(&job->window, job->shape.ndim, 1);
@@ -262,6 +294,7 @@ const gimg_operation gimg_minplus = {.plan = plan_minplus,
                                      .job_bytes = sizeof(gimg_minplus_job),
                                      .cpu_nanoseconds = minplus_cpu_nanoseconds,
                                      .narrow = narrow,
+                                     .plan_strided = plan_strided,
                                      .reach = reach,
                                      .reorder = reorder,
                                      .iterations = iterations};

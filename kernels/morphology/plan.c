@@ -25,6 +25,8 @@ typedef struct {
     gimg_number *weights; // room for one filter's weights; null for a flat box
     const gimg_target *target;
     gimg_plan *plan;
+    const int64_t *strides; // of the input, or null if it is dense
+    bool *declines;         // set if a filter cannot read those
 } planner;
 
 // Rounding a weight's half up rounds the sum away from zero, provided that the sum is not negative.
@@ -58,9 +60,27 @@ static gimg_minplus_job describe_filter(const planner *p, bool dilates) {
     return step;
 }
 
+typedef struct {
+    const planner *p;
+    bool dilates, reads_input;
+} filter;
+
+static gimg_status plan_filter(const void *any_filter, const gimg_target *target, gimg_plan *plan) {
+    const filter *own = any_filter;
+    const gimg_minplus_job step = describe_filter(own->p, own->dilates);
+    if (!own->p->strides || !own->reads_input)
+        return gimg_minplus.plan(&step, target, plan);
+    GIMG_TRY(gimg_minplus.plan_strided(&step, own->p->strides, target, plan));
+    *own->p->declines |= !plan->algorithm;
+    return GIMG_OK;
+}
+
 static gimg_status add_filter(const planner *p, bool dilates, gimg_link in, gimg_link out) {
-    const gimg_minplus_job step = describe_filter(p, dilates);
-    return gimg_add_step(p->plan, p->target, &gimg_minplus, &step, (gimg_links){{in}, {out}});
+    static const gimg_operation filtering = {.plan = plan_filter};
+    const filter step = {p, dilates, in.kind == GIMG_INPUT};
+    return *p->declines
+               ? GIMG_OK
+               : gimg_add_step(p->plan, p->target, &filtering, &step, (gimg_links){{in}, {out}});
 }
 
 // Every term but the input has the working dtype.
@@ -137,10 +157,9 @@ static gimg_status add_side_by_side(const planner *p) {
 static gimg_status add_steps(const planner *p) {
     const gimg_morphology_job *job = p->job;
     if (morphology_is_one_filter(job->composition) && p->dtype == job->dtype &&
-        p->dtype == job->out_dtype) {
-        const gimg_minplus_job step = describe_filter(p, job->composition != GIMG_EROSION);
-        return gimg_minplus.plan(&step, p->target, p->plan);
-    }
+        p->dtype == job->out_dtype)
+        return plan_filter(&(filter){p, job->composition != GIMG_EROSION, true}, p->target,
+                           p->plan);
     GIMG_TRY(job->composition >= GIMG_GRADIENT ? add_side_by_side(p) : add_series(p));
     return gimg_end_chain(p->plan, p->target, p->dtype != job->dtype);
 }
@@ -150,20 +169,42 @@ static bool takes_fixed_point(const planner *p, const gimg_algorithm *algorithm)
     return p->dtype == MORPHOLOGY_FIXED_POINT || (is_legal && p->target->forced == algorithm);
 }
 
-static gimg_status plan_morphology(const void *any_job, const gimg_target *target,
-                                   gimg_plan *plan) {
+// Only filters read strides. Conversions and formulas take dense arrays.
+static bool only_filters_read_input(const planner *p) {
+    const gimg_composition composition = p->job->composition;
+    return p->dtype == p->job->dtype && composition != GIMG_WHITE_TOPHAT &&
+           composition != GIMG_BLACK_TOPHAT && composition != GIMG_LAPLACE;
+}
+
+static gimg_status plan_strided(const void *any_job, const int64_t strides[],
+                                const gimg_target *target, gimg_plan *plan) {
     const gimg_morphology_job *job = any_job;
-    planner p = {job, morphology_working_dtype(job), NULL, target, plan};
-    plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU_FIXED_POINT : FIXED_POINT];
-    if (takes_fixed_point(&p, plan->algorithm))
+    bool declines = false;
+    planner p = {job, morphology_working_dtype(job), NULL, target, plan, strides, &declines};
+    const gimg_algorithm *fixed_point =
+        &algorithms[target->device == GIMG_HOST ? CPU_FIXED_POINT : FIXED_POINT];
+    const bool is_fixed_point = takes_fixed_point(&p, fixed_point);
+    if (strides && (is_fixed_point || !only_filters_read_input(&p)))
+        return GIMG_OK;
+    if (is_fixed_point) {
+        plan->algorithm = fixed_point;
         return morphology_plan_fixed_point(job, plan);
+    }
 
     if ((job->footprint || job->heights) &&
         !(p.weights = malloc(morphology_taps(job) * sizeof *p.weights)))
         return GIMG_NO_HOST_MEMORY;
     const gimg_status status = add_steps(&p);
     free(p.weights);
+    if (declines) {
+        gimg_free_plan(plan);
+        *plan = (gimg_plan){0};
+    }
     return status;
+}
+
+static gimg_status plan_morphology(const void *job, const gimg_target *target, gimg_plan *plan) {
+    return plan_strided(job, NULL, target, plan);
 }
 
 static double cpu_nanoseconds(const void *any_job) {
@@ -206,5 +247,6 @@ const gimg_operation gimg_morphology = {.plan = plan_morphology,
                                         .job_bytes = sizeof(gimg_morphology_job),
                                         .cpu_nanoseconds = cpu_nanoseconds,
                                         .narrow = narrow,
+                                        .plan_strided = plan_strided,
                                         .reach = reach,
                                         .reorder = reorder};

@@ -75,7 +75,7 @@ static order_list list_orders(const gimg_task *task, const void *job, const gimg
 }
 
 // Of a planned block, with the copies of its arrays. A transfer over the bus is the same in any
-// order.
+// order. Where the order shows in the rounding, the arrays' own layouts must have no say.
 static double nanoseconds_of(const gimg_task *task, const gimg_block *block) {
     double total = block->plan.nanoseconds;
     for (int index = 0; index < task->array_count; index++) {
@@ -84,6 +84,8 @@ static double nanoseconds_of(const gimg_task *task, const gimg_block *block) {
         gimg_layout part = array->layout;
         gimg_order unused;
         part.shape = box.shape;
+        if (task->operation->sums_in_order)
+            part = gimg_dense_layout(NULL, part.dtype, &box.shape);
         part = block->is_reordered ? gimg_reorder_layout(part, &block->order) : part;
         const bool crosses_bus = array->is_on_device != (task->target.device != GIMG_HOST);
         if (gimg_find_memory_order(&part, &unused))

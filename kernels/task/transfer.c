@@ -5,7 +5,7 @@
 #include "task/pinned_pool.h"
 #include "task/workers.h"
 
-// Up to this, the driver's own staging is as fast as a pinned buffer.
+// Up to this, the driver's own staging sends as fast as a pinned buffer. It fetches more slowly.
 enum { SMALL_BYTES = 128 << 10 };
 
 typedef struct {
@@ -48,14 +48,17 @@ static gimg_status cross_by_pinned_buffer(const transfer *move, const gimg_box *
     return status;
 }
 
-// Whether the box needs no pinned buffer: it is clean, and small or pinned already.
-static gimg_status can_go_direct(const gimg_layout *array, const gimg_box *box, bool *is_direct) {
+// Whether the box needs no pinned buffer: it is clean, and pinned already or small and on its way
+// to the GPU.
+static gimg_status can_go_direct(const gimg_layout *array, const gimg_box *box,
+                                 gimg_direction direction, bool *is_direct) {
     if (gimg_wraps(box, &array->shape))
         return GIMG_OK;
     const gimg_layout slice = gimg_slice(array, box);
     const size_t bytes = gimg_layout_bytes(&slice);
     *is_direct = gimg_is_clean(&slice);
-    for (int end = 0, device; end < 2 && *is_direct && bytes > SMALL_BYTES; end++) {
+    const bool is_small = direction == GIMG_FROM_ARRAY && bytes <= SMALL_BYTES;
+    for (int end = 0, device; end < 2 && *is_direct && !is_small; end++) {
         GIMG_TRY(gimg_device_of((char *)slice.data + end * (bytes - 1), &device));
         *is_direct = device != GIMG_HOST;
     }
@@ -84,7 +87,7 @@ gimg_status gimg_transfer(const gimg_layout *array, const gimg_box *box, const g
     const gimg_shape side = side_of_pieces(&box->shape, array->dtype);
     transfer move = {array, buffer, box, direction, side, .on_device = target->device != GIMG_HOST};
     if (move.on_device) {
-        GIMG_TRY(can_go_direct(array, box, &move.is_direct));
+        GIMG_TRY(can_go_direct(array, box, direction, &move.is_direct));
         // The long wait comes here, where it can be interrupted and holds no pinned buffer.
         GIMG_TRY(gimg_await_idle(stream));
     }

@@ -53,7 +53,7 @@ int coming_votes, last_votes; // at block barriers
 
 struct Write {
     void *to;
-    uint64_t bits;
+    __uint128_t bits;
     size_t bytes;
 };
 std::vector<Write> pending_writes[MAX_THREADS];

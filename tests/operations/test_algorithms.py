@@ -156,6 +156,7 @@ CASES = [
     minplus((100, 100), np.eye(3), niter=2),
     *(minplus(shape, np.zeros((9, 9))) for shape in [(60, 60), (5, 5), (30, 200)]),
     minplus((200,), np.zeros(40)),
+    minplus((3000, 9, 9), np.zeros((1, 7, 7))),
     minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     *(
         (shape, "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2))
@@ -170,8 +171,8 @@ CASES = [
     erosion_of_int64(),
     *(linear("uniform_filter", (140, 20), size) for size in [2, (500, 1)]),
     linear("uniform_filter", (20, 100), 2),
-    linear("uniform_filter", (300, 40), (2, 1)),
-    *(linear("correlate", (32, 64), np.ones((side, side))) for side in (3, 9)),
+    linear("uniform_filter", (300, 40), (20, 1)),
+    *(linear("correlate", (32, 64), np.ones((side, side))) for side in (3, 7, 9)),
     linear("correlate", (5, 5), np.ones((2, 2)), "int64"),
     *(on_masks("binary_dilation", np.eye(side)) for side in (3, 50)),
     *(on_masks("binary_fill_holes", structure) for structure in (None, np.tri(3))),

@@ -49,6 +49,7 @@ SHAPES = [(63, 63), (64, 64), (65, 65), (150, 208), (150, 211)]
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("extent", [(3, 34), (34, 4), (15, 35), (40, 2), (1, 65), (70, 1)])
 def test_separable_around_its_tile(backend, rng, dtype, extent):
+    backend.take("minplus/flat_separable")
     for shape in SHAPES:
         box = np.ones(extent, bool)
         check(backend, ramp(rng, shape, dtype), box, rng.random(2) < 0.5, "flat_separable")
@@ -89,6 +90,7 @@ def test_small_boxes_of_long_integers_take_marching(backend, rng, extent, mode):
     ],
 )
 def test_doubling_along_any_axis(backend, rng, dtype, shape, extent):
+    backend.take("minplus/flat_doubling")
     array = noise(rng, shape, dtype) if max(extent) > 100 else ramp(rng, shape, dtype)
     check(backend, array, np.ones(extent, bool), rng.random(len(shape)) < 0.5, "flat_doubling")
 

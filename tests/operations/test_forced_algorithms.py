@@ -61,8 +61,9 @@ def test_all_legal_algorithms_agree(backend, rng, name):
         ("median_filter", {"size": 3}, "box_1x3x3 sorting sorted_tiles brackets"),
         ("median_filter", {"size": 3}, "counted_tiles sliding sliding_in_scratch bisection"),
         ("minimum_filter", {"size": 5}, "cpu_add cpu_flat_line cpu_flat_box cpu_flat_chords"),
-        ("minimum_filter", {"size": 5}, "add_unstaged add_in_pieces add_unrolled flat_chords"),
-        ("minimum_filter", {"size": 5}, "flat_doubling flat_separable flat_marching add_listed"),
+        ("minimum_filter", {"size": 5}, "add_unstaged add_in_pieces add_unrolled add_combs"),
+        ("minimum_filter", {"size": 5}, "flat_doubling flat_separable flat_marching flat_combs"),
+        ("minimum_filter", {"size": 5}, "flat_chords"),
     ],
 )
 def test_an_algorithm_runs_when_it_is_forced(request, rng, function, arguments, algorithms):

@@ -119,18 +119,17 @@ def test_many_short_axes(backend, rng, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", [*WIDTHS, "float16", "int32", "uint64"])
-def test_listed_taps_on_any_axes(backend, rng, dtype):
-    backend.take("minplus/add_listed")
-    # A tile has at least 512 outputs, and a thread takes four that are 256 apart.
-    cases = [((255,), (3,)), ((30, 9, 9), (1, 5, 5)), ((300, 7), (1, 7)), ((3, 4, 5, 9), (3,) * 4)]
-    for shape, extent in [*cases, ((40, 41), (20, 19))]:
+def test_combs_of_each_kind_of_sum(backend, rng, dtype):
+    backend.take("minplus/add_combs")
+    cases = [((1025,), (3,)), ((30, 9, 9), (1, 5, 5)), ((300, 7), (1, 7)), ((4, 5, 9), (3, 3, 3))]
+    for shape, extent in [*cases, ((40, 41), (8, 7))]:
         kernel = random_kernel(rng, extent, dtype).astype(object)
         kernel[rng.random(extent) < 0.3] = np.inf
         array, periodic = noise(rng, shape, dtype, 0.05), rng.random(len(shape)) < 0.5
         check(backend, array, kernel.tolist(), periodic=periodic)
         limits = np.sort(noise(rng, 2, dtype)).tolist()
         check(backend, array, (-kernel).tolist(), 2, periodic, *limits, minimum=False)
-        backend.assert_ran("minplus/add_listed")
+        backend.assert_ran("minplus/add_combs")
 
 
 @pytest.mark.parametrize("shape", [(3, 2), (5, 60), (2, 1500)])

@@ -1,4 +1,4 @@
-"""Padding, filters along lines and low orders of interpolation read strided GPU arrays in place."""
+"""Padding, small windows, lines and low orders of interpolation read strided GPU arrays in place."""
 
 import ctypes
 
@@ -69,7 +69,7 @@ def test_interpolation(rng, order, algorithm):
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("channels", [np.s_[::-1], np.s_[::2]], ids=["reversed", "stepped"])
 def test_interpolation_of_channels(rng, channels, dtype, algorithm):
-    view = noise(rng, (9, 40, 5), dtype)[..., channels]
+    view = noise(rng, (9, rng.choice([40, 143, 500]), 5), dtype)[..., channels]
     for order in 0, 1:
         with forcing(algorithm):
             result = ndimage.shift(to_device(view), (0.3, -1.2, 0), order=order).get()
@@ -77,7 +77,7 @@ def test_interpolation_of_channels(rng, channels, dtype, algorithm):
         assert_close(result, expected, abs(view).max())
 
 
-@pytest.mark.parametrize("algorithm", ["linear/strips", "linear/whole_rows", "linear/columns"])
+@pytest.mark.parametrize("algorithm", ["strips", "whole_rows", "columns", "combs"])
 def test_separable_filters(rng, algorithm):
     for _ in range(30):
         view = random_view(rng, rng.choice(["uint8", "float32", "float64"]))
@@ -88,7 +88,7 @@ def test_separable_filters(rng, algorithm):
             ("correlate1d", (rng.normal(size=4), rng.integers(view.ndim))),
         ][rng.integers(3)]
         options = {"mode": rng.choice(["constant", "wrap"]).item(), "output": "float64"}
-        with forcing(algorithm):
+        with forcing(f"linear/{algorithm}"):
             result = getattr(ndimage, name)(to_device(view), *args, **options).get()
         expected = getattr(scipy_ndimage, name)(view.astype(float), *args, **options)
         assert_close(result, expected, 100 * abs(view.astype(float)).max())
@@ -106,6 +106,61 @@ def test_medians_along_a_line(rng, dtype):
         size = rng.choice([3, 5, 12]).item()
         result = ndimage.median_filter(to_device(view), size, **options).get()
         assert_same(result, scipy_ndimage.median_filter(view, size, **options))
+
+
+def small_window(rng, view):
+    return np.where(np.arange(view.ndim) < view.ndim - 2, 1, rng.integers(1, 4, view.ndim))
+
+
+@pytest.mark.parametrize("algorithm", [None, "median/sorted_tiles"])
+def test_small_rank_filters(rng, algorithm):
+    for _ in range(30):
+        view = random_view(rng, rng.choice(["uint8", "int16", "float32", "float64"]))
+        options = {"size": small_window(rng, view), "mode": rng.choice(["constant", "wrap"]).item()}
+        rank = rng.integers(options["size"].prod())
+        with forcing(algorithm):
+            result = ndimage.rank_filter(to_device(view), rank, **options).get()
+        assert_same(result, scipy_ndimage.rank_filter(view, rank, **options))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "grey_dilation",
+        "grey_closing",
+        "white_tophat",
+        "morphological_gradient",
+        "morphological_laplace",
+    ],
+)
+def test_small_morphology(rng, name):
+    for _ in range(15):
+        view = random_view(rng, rng.choice(["float32", "float64"]))
+        size, output = small_window(rng, view), rng.choice(["float32", "float64"]).item()
+        results = [
+            getattr(ndimage, name)(to_device(each), size, output=output).get()
+            for each in (view, view.copy())
+        ]
+        assert_same(*results)
+        expected = getattr(scipy_ndimage, name)(view.astype(float), size)
+        assert_close(results[0].astype("float32"), expected.astype("float32"), 4 * abs(view).max())
+
+
+@pytest.mark.parametrize(
+    ("shape", "extent"),
+    [
+        ((60, 130), (3, 3)),
+        ((60, 130), (7, 7)),
+        ((40, 50, 24), (5, 5, 1)),
+        ((12, 30, 70), (3, 3, 3)),
+        ((50, 70, 20), (11, 11, 1)),
+    ],
+)
+def test_weights_round_alike_in_every_layout(rng, shape, extent):
+    image, weights = noise(rng, shape, "float32"), rng.normal(size=extent)
+    expected = ndimage.convolve(to_device(image), weights).get()
+    for view in np.asfortranarray(image), image[::-1].copy()[::-1], image.repeat(2, -1)[..., ::2]:
+        assert_same(ndimage.convolve(to_device(view), weights).get(), expected)
 
 
 @pytest.mark.parametrize("order", [0, 1])
@@ -128,5 +183,7 @@ def test_no_copy_is_made(cut):
             ndimage.shift(view, 0.5, out, order=1)
             ndimage.gaussian_filter(view, 2, output=out)
             ndimage.median_filter(view, (1, 3), output=out)
+            ndimage.grey_erosion(view, (3, 3), output=out)
+            ndimage.convolve(view, np.ones((3, 3)), output=out)
             gimg.Padding(shape, 0)(view, out)
             assert variable("largest", ctypes.c_size_t).value == 0

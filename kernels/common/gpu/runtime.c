@@ -223,24 +223,20 @@ gimg_status gimg_follow(gimg_stream follower, gimg_stream leader) {
 }
 
 // Polls, because a signal cannot interrupt cudaStreamSynchronize. It pauses between queries, as
-// each takes a lock that other workers need. The first come at once, so that a short wait ends
-// promptly.
+// each takes a lock that other workers need. A pause is a small share of the wait so far, so that a
+// short wait ends promptly.
 static gimg_status poll_until_idle(gimg_stream stream) {
-    enum {
-        PROMPT_QUERIES = 64,
-        EAGER_QUERIES = 256,
-        PAUSE_NANOSECONDS = 10000,
-        NAP_NANOSECONDS = 50000
-    };
-    for (int64_t queries = 0;; queries++) {
+    enum { WAIT_PER_PAUSE = 32, NAP_NANOSECONDS = 50000, PROMPT_NANOSECONDS = 30000 };
+    for (const int64_t start = gimg_clock();;) {
         GIMG_TRY(gimg_checkpoint());
         cudaError_t state = cudaStreamQuery(stream);
         if (state != cudaErrorNotReady)
             return state;
-        if (queries >= EAGER_QUERIES)
+        const int64_t now = gimg_clock(), pause = (now - start) / WAIT_PER_PAUSE;
+        if (pause >= NAP_NANOSECONDS)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        else if (queries >= PROMPT_QUERIES)
-            for (const int64_t until = gimg_clock() + PAUSE_NANOSECONDS; gimg_clock() < until;)
+        else if (now - start >= PROMPT_NANOSECONDS)
+            while (gimg_clock() < now + pause)
                 sched_yield();
     }
 }

@@ -2,6 +2,7 @@
 // densest in the source, and written along the one that is densest in the target, so a transposing
 // copy runs as fast as a plain one. Narrow items move a word at a time wherever they are aligned.
 #include "common/divider.h"
+#include "common/gpu/ptx.cuh"
 #include "common/gpu/tiled_copy.h"
 #include "common/gpu/words.cuh"
 #include "common/items.h"
@@ -12,7 +13,7 @@
 namespace {
 
 constexpr int THREADS = 256, TILE_BYTES = 16 << 10;
-constexpr int BATCH = 8;          // loads in flight for each thread
+constexpr int BATCH = 8;          // loads of narrow items in flight for each thread
 constexpr int FEWEST_ITEMS = 512; // on a tile's two axes; with fewer, most threads would idle
 enum { FROM, TO };
 
@@ -23,9 +24,9 @@ struct Axis {
 // How the source or the target is walked: along its inner axis first.
 struct Side {
     char *data;
-    int inner;             // which of the tile's two axes
-    gimg_divider by_inner; // by the tile's side on that axis
-    int strides[2];        // on the inner and the outer axis
+    int inner;               // which of the tile's two axes
+    gimg_divider by_runs[2]; // by the length on that axis of a whole tile, and of the last
+    int strides[2];          // on the inner and the outer axis
     bool in_words;
 };
 
@@ -37,75 +38,125 @@ struct Copy {
     gimg_divider by_tiles[GIMG_MAX_AXES];
 };
 
-// Calls `use(i, address, inner, outer)` for a batch of a thread's units, which have ITEMS items.
-template <int ITEMS, class Use>
-DEVICE_INLINE void for_each_unit(const Side &side, char *corner, const int (&held)[2], int first,
-                                 Use use) {
-    const int inner_held = side.inner ? held[1] : held[0],
-              outer_held = side.inner ? held[0] : held[1];
-#pragma unroll
-    for (int i = 0; i < BATCH; i++) {
-        int outer = (first + i * THREADS) * ITEMS;
-        const int inner = gimg_split32(&outer, &side.by_inner);
-        if (inner < inner_held && outer < outer_held)
-            use(i, corner + int64_t(inner) * side.strides[0] + int64_t(outer) * side.strides[1],
-                inner, outer);
+// Goes through a thread's units on one side of a tile. A unit has ITEMS items.
+template <int ITEMS>
+struct Cursor {
+    static constexpr int STEP = THREADS * ITEMS;
+
+    int length;        // of a run
+    int along, across; // from slot to slot: in a run, and between two
+    int left;          // the tile's items from this unit on
+    int inner, slot;
+    char *address;
+
+    DEVICE_INLINE Cursor(const Copy &copy, int which, char *corner, const int (&held)[2]) {
+        const Side &side = copy.sides[which];
+        length = side.inner ? held[1] : held[0];
+        along = side.inner ? copy.pitch : 1;
+        across = side.inner ? 1 : copy.pitch;
+        const gimg_divider &by_length = side.by_runs[length != copy.tile[side.inner]];
+        const auto move = [&](int items, int runs) {
+            return Move{items, items * along + runs * across,
+                        int64_t(items) * side.strides[0] + int64_t(runs) * side.strides[1]};
+        };
+        const auto past = [&](int items) {
+            const int within = gimg_split32(&items, &by_length);
+            return move(within, items);
+        };
+        const Move start = past(int(threadIdx.x) * ITEMS);
+        left = held[0] * held[1] - int(threadIdx.x) * ITEMS;
+        inner = start.items;
+        slot = start.slots;
+        address = corner + start.bytes;
+        step = past(STEP);
+        turn = move(-length, 1);
     }
-}
+
+    DEVICE_INLINE void advance() {
+        left -= STEP;
+        add(step);
+        if (inner >= length)
+            add(turn);
+    }
+
+  private:
+    struct Move {
+        int items, slots;
+        int64_t bytes;
+    } step, turn;
+
+    DEVICE_INLINE void add(const Move &move) {
+        inner += move.items;
+        slot += move.slots;
+        address += move.bytes;
+    }
+};
 
 template <class Item, class Unit>
 DEVICE_INLINE void read_tile(const Copy &copy, char *corner, const int (&held)[2]) {
-    constexpr int ITEMS = sizeof(Unit) / sizeof(Item);
-    for (int first = int(threadIdx.x); first * ITEMS < copy.tile[0] * held[1];
-         first += BATCH * THREADS) {
-        Unit units[BATCH] = {};
-        int slots[BATCH];
+    Cursor<sizeof(Unit) / sizeof(Item)> at(copy, FROM, corner, held);
+    Item *const slots = shared_memory<Item>();
+    if constexpr (sizeof(Unit) >= 4) {
+#pragma unroll 4
+        for (; at.left > 0; at.advance())
+            start_copy(reinterpret_cast<Unit *>(slots + at.slot),
+                       reinterpret_cast<const Unit *>(at.address), true);
+        finish_copies();
+    } else {
+        while (at.left > 0) {
+            // Past the end, a batch repeats its first item. A branch would part its loads.
+            const Cursor<1> first = at;
+            Item items[BATCH];
+            int places[BATCH];
 #pragma unroll
-        for (int &slot : slots)
-            slot = -1;
-        for_each_unit<ITEMS>(copy.sides[FROM], corner, held, first,
-                             [&](int i, const char *address, int inner, int outer) {
-                                 units[i] = *reinterpret_cast<const Unit *>(address);
-                                 slots[i] = inner + outer * copy.pitch;
-                             });
+            for (int i = 0; i < BATCH; i++, at.advance()) {
+                items[i] =
+                    *reinterpret_cast<const Item *>(at.left > 0 ? at.address : first.address);
+                places[i] = at.left > 0 ? at.slot : first.slot;
+            }
 #pragma unroll
-        for (int i = 0; i < BATCH; i++)
-            if (slots[i] >= 0)
-                *reinterpret_cast<Unit *>(shared_memory<Item>() + slots[i]) = units[i];
+            for (int i = BATCH - 1; i >= 0; i--) // so that no store comes between the loads
+                slots[places[i]] = items[i];
+        }
     }
+}
+
+// `gather(cursor)` reads a unit from its slots.
+template <int ITEMS, class Gather>
+DEVICE_INLINE void write_units(Cursor<ITEMS> at, Gather gather) {
+#pragma unroll 4
+    for (; at.left > 0; at.advance())
+        *reinterpret_cast<decltype(gather(at)) *>(at.address) = gather(at);
 }
 
 template <class Item, class Unit>
 DEVICE_INLINE void write_tile(const Copy &copy, char *corner, const int (&held)[2]) {
     constexpr int ITEMS = sizeof(Unit) / sizeof(Item);
-    const Side &side = copy.sides[TO];
-    const int length = int(side.by_inner.divisor),
-              items = length * (side.inner ? held[0] : held[1]);
-    const int along = side.inner ? copy.pitch : 1, across = side.inner ? 1 : copy.pitch;
-    for (int first = int(threadIdx.x); first * ITEMS < items; first += BATCH * THREADS)
-        for_each_unit<ITEMS>(
-            side, corner, held, first, [&](int, char *address, int inner, int outer) {
-                const Item *slot = shared_memory<Item>() + inner * along + outer * across;
-                if constexpr (ITEMS == 1) {
-                    *reinterpret_cast<Item *>(address) = *slot;
-                } else if (length % ITEMS == 0) {
-                    Words<1> word = {};
+    const Cursor<ITEMS> first(copy, TO, corner, held);
+    const Item *const slots = shared_memory<Item>();
+    if constexpr (ITEMS == 1) {
+        write_units(first, [&](const Cursor<1> &at) { return slots[at.slot]; });
+    } else if (first.length % ITEMS == 0) {
+        write_units(first, [&](const Cursor<ITEMS> &at) {
+            Words<1> word = {};
 #pragma unroll
-                    for (int item = 0; item < ITEMS; item++)
-                        insert_item(word, item, slot[item * along]);
-                    *reinterpret_cast<Words<1> *>(address) = word;
-                } else {
-                    Words<1> word = {};
+            for (int item = 0; item < ITEMS; item++)
+                insert_item(word, item, slots[at.slot + item * at.along]);
+            return word;
+        });
+    } else {
+        write_units(first, [&](const Cursor<ITEMS> &at) {
+            Words<1> word = {};
 #pragma unroll
-                    for (int item = 0; item < ITEMS; item++) {
-                        insert_item(word, item, *slot);
-                        const bool turns = ++inner == length; // a word may span several short runs
-                        slot += turns ? across - (length - 1) * along : along;
-                        inner = turns ? 0 : inner;
-                    }
-                    *reinterpret_cast<Words<1> *>(address) = word;
-                }
-            });
+            for (int item = 0, slot = at.slot, inner = at.inner; item < ITEMS; item++) {
+                insert_item(word, item, slots[slot]);
+                const bool turns = ++inner == at.length; // a word may span several short runs
+                slot += turns ? at.across - (at.length - 1) * at.along : at.along;
+                inner = turns ? 0 : inner;
+            }
+            return word;
+        });
+    }
 }
 
 template <class Item>
@@ -245,7 +296,9 @@ bool gimg_copy_in_tiles(const gimg_layout *to, const gimg_layout *from, gimg_str
     }
     for (int which : {FROM, TO}) {
         Side &side = copy.sides[which];
-        side.by_inner = gimg_make_divider(copy.tile[side.inner]);
+        const int length = copy.tile[side.inner];
+        side.by_runs[0] = gimg_make_divider(length);
+        side.by_runs[1] = gimg_make_divider((copy.axes[side.inner].size - 1) % length + 1);
         side.in_words = has_words(copy, which, item_size);
         for (int i = 0; i < 2; i++) {
             const int axis = i ^ side.inner;
@@ -256,7 +309,7 @@ bool gimg_copy_in_tiles(const gimg_layout *to, const gimg_layout *from, gimg_str
     }
     void (*const by_size_log2[])(Copy) = {copy_tiles<uint8_t>, copy_tiles<uint16_t>,
                                           copy_tiles<uint32_t>, copy_tiles<uint64_t>,
-                                          copy_tiles<Words<4>>};
+                                          copy_tiles<__uint128_t>};
     *status = launch(by_size_log2[__builtin_ctz(item_size)],
                      {tiles, THREADS, size_t(copy.pitch) * copy.tile[1] * item_size}, stream, copy);
     return true;

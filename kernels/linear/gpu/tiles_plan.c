@@ -1,9 +1,11 @@
-// Chooses between the two tiled kernels for dense weights, and lays out the weights for it.
+// Lays out dense weights for the two tiled kernels.
 #include "common/plan.h"
 #include "linear/dense.h"
 
 // Nanoseconds on a large GPU, for each float32 slot of a tile.
 static const double OUTPUT = 0.0016, STAGING = 0.0009, TAP = 0.000036;
+// A thread block waits this long for each staging, however small the array.
+static const double STAGING_WAIT = 3000;
 
 // Zero beyond the window.
 static double weight_at(const linear_dense *dense, int plane, int row, int column) {
@@ -15,22 +17,22 @@ static double weight_at(const linear_dense *dense, int plane, int row, int colum
 
 static double nanoseconds_of(const linear_dense *dense, const gimg_tiling *tiling, int rows,
                              int stagings) {
-    return (double)tiling->tiles * rows * GIMG_TILE_WIDTH *
-           (OUTPUT + STAGING * stagings + TAP * dense->stencil.taps) *
-           linear_real_size(&dense->arithmetic) / sizeof(float);
+    return fmax(STAGING_WAIT * stagings,
+                (double)tiling->tiles * rows * GIMG_TILE_WIDTH *
+                    (OUTPUT + STAGING * stagings + TAP * dense->stencil.taps) *
+                    linear_real_size(&dense->arithmetic) / sizeof(float));
 }
 
-static bool takes(const linear_dense *dense, const gimg_target *target, int algorithm,
-                  double nanoseconds, gimg_plan *plan) {
-    if (!gimg_takes(target, &linear_algorithms[algorithm],
-                    nanoseconds < linear_general_nanoseconds(dense)))
+static bool takes(const gimg_target *target, int algorithm, double nanoseconds, double rival,
+                  gimg_plan *plan) {
+    if (!gimg_takes(target, &linear_algorithms[algorithm], nanoseconds < rival))
         return false;
     plan->algorithm = &linear_algorithms[algorithm];
     plan->nanoseconds = nanoseconds;
     return true;
 }
 
-static gimg_status plan_unrolled(const linear_dense *dense, const gimg_target *target,
+gimg_status linear_plan_unrolled(const linear_dense *dense, const gimg_target *target, double rival,
                                  gimg_plan *plan) {
     const int *extent = dense->stencil.extent, planes = gimg_count_planes(&dense->stencil);
     const int side =
@@ -48,7 +50,7 @@ static gimg_status plan_unrolled(const linear_dense *dense, const gimg_target *t
         side > (is_cube ? LINEAR_LARGEST_CUBE : LINEAR_LARGEST_SIDE) ||
         bytes > target->shared_bytes ||
         !gimg_make_tiling(&dense->stencil, target, depth, height, &tiling) ||
-        !takes(dense, target, LINEAR_UNROLLED, nanoseconds_of(dense, &tiling, depth * height, 1),
+        !takes(target, LINEAR_UNROLLED, nanoseconds_of(dense, &tiling, depth * height, 1), rival,
                plan))
         return GIMG_OK;
     linear_unrolled *setup = gimg_new_setup(plan, sizeof *setup);
@@ -115,7 +117,7 @@ static void add_piece(const linear_dense *dense, linear_pieces *setup, linear_br
     }
 }
 
-static gimg_status plan_pieces(const linear_dense *dense, const gimg_target *target,
+gimg_status linear_plan_pieces(const linear_dense *dense, const gimg_target *target, double rival,
                                gimg_plan *plan) {
     const int height = dense->stencil.extent[GIMG_Y], width = dense->stencil.extent[GIMG_X],
               planes = gimg_count_planes(&dense->stencil),
@@ -127,8 +129,8 @@ static gimg_status plan_pieces(const linear_dense *dense, const gimg_target *tar
     const int pieces = planes * (int)(gimg_ceil_div(height, shape.piece_height) *
                                       gimg_ceil_div(width, shape.piece_width));
     if (!gimg_make_tiling(&dense->stencil, target, 1, LINEAR_TILE_HEIGHT, &shape.tiling) ||
-        !takes(dense, target, LINEAR_IN_PIECES,
-               nanoseconds_of(dense, &shape.tiling, LINEAR_TILE_HEIGHT, pieces), plan))
+        !takes(target, LINEAR_IN_PIECES,
+               nanoseconds_of(dense, &shape.tiling, LINEAR_TILE_HEIGHT, pieces), rival, plan))
         return GIMG_OK;
     const size_t most_bricks = (size_t)pieces * shape.piece_height *
                                gimg_ceil_div(shape.piece_width, LINEAR_USUAL_BRICK),
@@ -147,10 +149,4 @@ static gimg_status plan_pieces(const linear_dense *dense, const gimg_target *tar
         dense->arithmetic.out_dtype != linear_dtype_of(dense->arithmetic.precision))
         plan->scratch_bytes = dense->count * real_size;
     return GIMG_OK;
-}
-
-gimg_status linear_plan_tiles(const linear_dense *dense, const gimg_target *target,
-                              gimg_plan *plan) {
-    GIMG_TRY(plan_unrolled(dense, target, plan));
-    return plan->algorithm ? GIMG_OK : plan_pieces(dense, target, plan);
 }

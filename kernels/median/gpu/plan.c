@@ -15,6 +15,10 @@ static const int *tile_of(const network *each, const median_rule *rule) {
     return each->tiles[rule->item_size / 4];
 }
 
+static bool is_line(const network *each) {
+    return each->window[1] == 0;
+}
+
 static const network networks[] = {
 #define NETWORK(name, ...) {__VA_ARGS__},
 #include "networks.inc"
@@ -104,7 +108,7 @@ static void consider_networks(choice *best, median_setup *setup, const uint8_t *
     const int count = sizeof networks / sizeof *networks;
     for (int i = 0; i < count && !best->algorithm; i++) {
         const network *each = &networks[i];
-        const bool is_box = each->window[1] > 0;
+        const bool is_box = !is_line(each);
         if (rule->item_size > each->widest_item || each->is_round == is_full ||
             !gimg_takes(best->target, median_algorithm(MEDIAN_FIRST_NETWORK + i), true) ||
             !(is_box ? fits_box : fits_line)(each, best->target, setup) ||
@@ -136,17 +140,17 @@ static void consider_tiles(choice *best, median_gpu_setup *planned) {
     tiles->counts =
         rule->taps > most_sorted || best->target->forced == median_algorithm(MEDIAN_COUNTED_TILES);
     const double selecting =
-        GIMG_FREE_TILE_OUTPUT + (tiles->counts
-                                     ? COUNTED_TAP * rule->taps * fmax(comparison_cost(rule) / 2, 1)
-                                     : sorting_cost(rule));
+        MEDIAN_FREE_TILE_OUTPUT +
+        (tiles->counts ? COUNTED_TAP * rule->taps * fmax(comparison_cost(rule) / 2, 1)
+                       : sorting_cost(rule));
     const bool is_network = best->algorithm >= median_algorithm(MEDIAN_FIRST_NETWORK);
     if (best->target->forced || (best->nanoseconds - selecting) * (double)stencil->pixels >
-                                    GIMG_SIZING_TILES * is_network) {
-        const double slots = gimg_size_free_tiles(stencil, (int)gimg_max(rule->item_size, 4),
-                                                  best->target, &tiles->geometry);
+                                    MEDIAN_SIZING_TILES * is_network) {
+        const double slots = median_size_free_tiles(stencil, (int)gimg_max(rule->item_size, 4),
+                                                    best->target, &tiles->geometry);
         if (slots < INFINITY)
             consider(best, tiles->counts ? MEDIAN_COUNTED_TILES : MEDIAN_SORTED_TILES,
-                     selecting + GIMG_SLOT_STAGED * slots);
+                     selecting + MEDIAN_SLOT_STAGED * slots);
     }
 }
 
@@ -168,7 +172,7 @@ static void list_offsets(const median_gpu_setup *planned, const uint8_t *footpri
     const gimg_stencil *stencil = &planned->setup.stencil;
     for (int tap = 0; tap < stencil->taps; tap++)
         if (!footprint || footprint[tap])
-            *offsets++ = gimg_slot_offset(stencil, &planned->tiles.geometry, tap);
+            *offsets++ = median_slot_offset(stencil, &planned->tiles.geometry, tap);
 }
 
 // Lists the footprint in the form that the chosen algorithm reads.
@@ -237,17 +241,28 @@ gimg_status median_plan_on_gpu(const median_setup *described, const uint8_t *foo
     return list_taps(planned, footprint, plan);
 }
 
-gimg_status median_plan_strided_line(const median_setup *described, median_strides strides,
-                                     const gimg_target *target, gimg_plan *plan) {
-    median_setup setup = *described;
-    choice best = {target, NULL, INFINITY};
-    consider_networks(&best, &setup, NULL);
-    if (!best.algorithm)
-        return GIMG_OK;
-    if (!gimg_new_setup(plan, sizeof setup))
-        return GIMG_NO_HOST_MEMORY;
-    setup.line.in_strides = strides;
-    memcpy(plan->setup, &setup, sizeof setup);
-    plan->algorithm = best.algorithm;
+gimg_status median_plan_strided(const median_setup *described, const uint8_t *footprint,
+                                const int64_t strides[], const gimg_target *target,
+                                gimg_plan *plan) {
+    GIMG_TRY(median_plan_on_gpu(described, footprint, target, plan));
+    median_gpu_setup *planned = plan->setup;
+    const gimg_stencil *stencil = &described->stencil;
+    median_line *line = &planned->setup.line;
+    const ptrdiff_t method = plan->algorithm - median_algorithm(0);
+    // Another order of the axes would take two copies and a filter.
+    const bool keeps_order =
+        target->forced || plan->nanoseconds < 3 * BYTE_MOVED * fmax(described->rule.item_size, 4) *
+                                                  (double)stencil->pixels;
+    if (method == MEDIAN_SORTED_TILES && keeps_order) {
+        median_set_tile_strides(stencil, strides, &planned->tiles.geometry);
+    } else if (method >= MEDIAN_FIRST_NETWORK &&
+               is_line(&networks[method - MEDIAN_FIRST_NETWORK]) &&
+               (keeps_order || line->size >= MEDIAN_LINE_RUN)) {
+        const int axis = stencil->extent[GIMG_X] > 1 ? GIMG_X : GIMG_Y;
+        line->in_strides = (median_strides){strides[axis - 1], strides[axis], strides[GIMG_X]};
+    } else {
+        gimg_free_plan(plan);
+        *plan = (gimg_plan){0};
+    }
     return GIMG_OK;
 }

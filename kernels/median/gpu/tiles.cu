@@ -1,15 +1,15 @@
 // Any footprint and rank, on any axes. A thread block stages a free tile as keys. A thread then
 // sorts a window in registers (median/sorted_tiles), or if that is too large, selects from it by
 // counting (median/counted_tiles).
-#include "common/gpu/free_tiles.cuh"
 #include "median/gpu/counting.cuh"
+#include "median/gpu/free_tiles.cuh"
 #include "median/gpu/sorting.cuh"
 
 #include <type_traits>
 
 namespace {
 
-constexpr int THREADS = GIMG_FREE_TILE_THREADS;
+constexpr int THREADS = MEDIAN_FREE_TILE_THREADS;
 
 struct Arguments {
     median_rule rule;
@@ -91,7 +91,7 @@ DEVICE_INLINE void select_outputs(const Arguments &args, const FreeTile<Word> &t
         Word selected[LANES];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
-            const gimg_place place = tile.output(first, lane);
+            const median_place place = tile.output(first, lane);
             items[lane] = item_of(place);
             windows[lane] = tile.window_of(place);
         }
@@ -160,10 +160,12 @@ gimg_status median_in_tiles(const void *any_setup, const gimg_buffers *buffers) 
     const auto &planned = *static_cast<const median_gpu_setup *>(any_setup);
     const median_rule &rule = planned.setup.rule;
     const median_tiles &tiles = planned.tiles;
+    const void *in =
+        static_cast<const char *>(buffers->in[0]) - tiles.geometry.origin * rule.item_size;
     const Arguments args = {
-        rule,           planned.setup.stencil, tiles, 1, static_cast<const int *>(buffers->table),
-        buffers->in[0], buffers->out[0]};
-    const Grid grid = {tiles.geometry.tiles, THREADS, gimg_free_tile_bytes(&tiles.geometry)};
+        rule, planned.setup.stencil, tiles, 1, static_cast<const int *>(buffers->table),
+        in,   buffers->out[0]};
+    const Grid grid = {tiles.geometry.tiles, THREADS, median_free_tile_bytes(&tiles.geometry)};
     if (tiles.counts)
         return launch(rule.item_size <= 4 ? select_in_tiles<0, Keys32> : select_in_tiles<0, Keys64>,
                       grid, buffers->stream, args);

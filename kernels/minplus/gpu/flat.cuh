@@ -17,6 +17,28 @@ struct FlatArguments {
     void *out;
 };
 
+// For the kernels that key one item at a time. A key fills its word from the top.
+template <class Item>
+struct ItemKeys {
+    using Keys = std::conditional_t<sizeof(Item) == 8, Keys64, Keys32>;
+    using Key = typename Keys::Word;
+    static constexpr int SHIFT = 8 * (sizeof(Key) - sizeof(Item));
+
+    const minplus_flat &pass;
+
+    DEVICE_INLINE Key narrow(uint64_t key) const { return Keys::narrow(pass.keying, key); }
+    DEVICE_INLINE Key outside() const { return narrow(pass.outside); }
+    DEVICE_INLINE Key key_of(Item item) const {
+        const Key word = Key(item ^ Item(pass.flip)) << SHIFT;
+        return (sizeof(Item) == 1 ? word : Keys::flip_negative(pass.keying, word)) +
+               narrow(pass.keying.offset);
+    }
+    DEVICE_INLINE Item item_of(Key key) const {
+        key = max(min(key, narrow(pass.upper)), narrow(pass.lower));
+        return Item(Keys::to_bits(pass.keying, key) >> SHIFT) ^ Item(pass.flip);
+    }
+};
+
 // Joins each of the first `count` entries with the one `distance` further on, in place. That is
 // safe because batches go upwards, so none reads what an earlier one wrote.
 template <class Entry, class Join>

@@ -22,24 +22,15 @@ struct Arguments {
 };
 
 template <class Item>
-struct Line {
-    using Key = std::conditional_t<sizeof(Item) == 8, uint64_t, uint32_t>;
-    static constexpr int SHIFT = 64 - 8 * sizeof(Item);
+struct Line : ItemKeys<Item> {
+    using typename ItemKeys<Item>::Key;
+    using ItemKeys<Item>::pass, ItemKeys<Item>::key_of;
 
-    const minplus_flat &pass;
     const Item *pixels;
-
-    DEVICE_INLINE Key key_of(Item item) const {
-        return Key(gimg_to_key(item ^ Item(pass.flip), sizeof(Item), &pass.keying) >> SHIFT);
-    }
-    DEVICE_INLINE Item item_of(Key key) const {
-        key = max(min(key, Key(pass.upper >> SHIFT)), Key(pass.lower >> SHIFT));
-        return Item(gimg_from_key(uint64_t(key) << SHIFT, sizeof(Item), &pass.keying) ^ pass.flip);
-    }
 
     __device__ __attribute__((noinline)) static Key folded_key(const Line line, int64_t at) {
         at = gimg_fold(at, line.pass.line.size, line.pass.line.border);
-        return at == GIMG_OUTSIDE ? Key(line.pass.outside >> SHIFT)
+        return at == GIMG_OUTSIDE ? line.outside()
                                   : line.key_of(line.pixels[at * line.pass.line.stride]);
     }
 
@@ -56,7 +47,7 @@ struct Line {
                 const int64_t at = gimg_min(gimg_max(first + i, 0), pass.line.size - 1);
                 keys[i] = key_of(pixels[at * pass.line.stride]);
                 if (pass.line.border == GIMG_BORDER_CONSTANT && at != first + i)
-                    keys[i] = Key(pass.outside >> SHIFT);
+                    keys[i] = this->outside();
             }
         } else {
 #pragma unroll
@@ -87,7 +78,7 @@ __global__ void __launch_bounds__(FLAT_THREADS) flat_doubling(ARGUMENTS Argument
     outer = gimg_min(outer, shape.lines - 1);
     const int64_t inner = gimg_split(&outer, &args.by_stride),
                   start = outer * shape.size * shape.stride + inner;
-    const Line<Item> line = {args.flat.pass, static_cast<const Item *>(args.flat.in) + start};
+    const Line<Item> line = {{args.flat.pass}, static_cast<const Item *>(args.flat.in) + start};
     Item *out = static_cast<Item *>(args.flat.out) + start;
     // On the last axis, tiles start early enough that each group is one aligned store.
     const int skew = shape.stride == 1 ? int(uintptr_t(out) / sizeof(Item) % 4) : 0;

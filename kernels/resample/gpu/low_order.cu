@@ -22,6 +22,9 @@ struct Arguments : Lattice {
     // With a short last axis, a row spans the last two. Its maps are then along the first of those,
     // and have the last one's factor in place of a `before`.
     bool spans_two_axes;
+    // Nearest pixels are only copied, so there each channel may have a thread of its own. A team
+    // then does `by_step` pixels at a time, and its stores are consecutive.
+    gimg_divider by_spread, by_step;
 };
 
 // The coordinates of an output in a row that spans two axes.
@@ -46,13 +49,14 @@ DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, i
     return along;
 }
 
-// A thread's outputs in a row. They lie a team apart.
+// A thread's outputs in a row. They lie `step` apart.
 struct Share {
     int64_t row, start;
     int count;
     // An output of the team's run, whose inputs this thread sends for at once. Between them, the
     // team then has the whole run on its way from memory.
     int64_t ahead;
+    int step, first_channel = 0, channel_step = 1;
 };
 
 // `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
@@ -63,8 +67,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     constexpr int SIZE = TRACKS == 1 ? 4 : (TRACKS == 2 ? 2 : 1) * (LIVE == 0 ? 2 : 1);
     constexpr bool IS_STRAIGHT = VARYING < TRACKS;
     const resample_setup &setup = args.rows.work.setup;
-    const int team = 1 << args.team_bits, channels = args.rows.channels,
-              last = setup.out_shape.ndim - 1;
+    const int channels = args.rows.channels, last = setup.out_shape.ndim - 1;
     Cell<typename OneCell::Real, 0, 1> fixed; // on the tracks that are not active
     fixed.outside = 0;
     unsigned origin = 0;
@@ -97,8 +100,8 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
     }
     double x = double(share.start) + (args.spans_two_axes ? 0 : setup.out_start[last]);
-    const double step = team;
-    const int stride = team * channels;
+    const double step = share.step;
+    const int stride = share.step * channels;
     int64_t output = (share.row * args.width + share.start) * channels;
 #pragma unroll 1
     for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
@@ -119,12 +122,12 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
             batch.cells[i] = steady;
             batch.cells[i].template locate<0, VARYING>(args, 0, at[i]);
         }
-        int channel = 0;
+        int channel = share.first_channel;
 #pragma unroll 1
         do
             batch.finish(args, origin + channel * unsigned(args.rows.channel_stride),
                          output + channel, stride);
-        while (++channel < channels);
+        while ((channel += share.channel_step) < channels);
     }
 }
 
@@ -168,8 +171,17 @@ __global__ void __launch_bounds__(THREADS,
     const int length = int(gimg_min(args.width - start, args.run));
     if (!has_row)
         return;
-    const Share share = {row, start + member, (length - member + team - 1) >> args.team_bits,
-                         start + (member * length >> args.team_bits)};
+    Share share = {row, start + member, (length - member + team - 1) >> args.team_bits,
+                   start + (member * length >> args.team_bits), team};
+    if constexpr (LIVE == 0) {
+        int pixel = member;
+        share.first_channel = gimg_split32(&pixel, &args.by_spread);
+        share.channel_step = int(args.by_spread.divisor);
+        share.step = int(args.by_step.divisor);
+        share.start = start + pixel;
+        share.count = pixel < share.step ? length - pixel + share.step - 1 : 0;
+        gimg_split32(&share.count, &args.by_step);
+    }
     // The host cannot see that a matrix on the GPU leaves the frames or the channels alone.
     if constexpr (LIVE > 2 && VARYING == LIVE) {
         if (args.is_matrix_unseen && is_one_whole_number(maps[LIVE - 1]))
@@ -219,6 +231,12 @@ bool runs_straight(const resample_rows &rows) {
     return is_straight;
 }
 
+// Narrow items are better served by fewer coordinates than by fewer stores.
+bool spreads_channels(const Arguments &args) {
+    return args.rows.tracks[0].axis.taps == 1 && args.team_bits == STRAIGHT_TEAM_BITS &&
+           args.rows.work.setup.out_item_size >= 4;
+}
+
 // Shares the outputs out among teams, and returns the number of those.
 int64_t form_teams(Arguments &args, int multiprocessors) {
     const resample_setup &setup = args.rows.work.setup;
@@ -235,8 +253,11 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
            (args.row_count < WARP >> args.team_bits ||
             (args.team_bits < most_bits && 8 << args.team_bits <= args.width)))
         args.team_bits++;
-    args.run = int(
-        gimg_round_up(gimg_even_part(args.width, outputs << args.team_bits), 1 << args.team_bits));
+    const int spread = spreads_channels(args) ? args.rows.channels : 1,
+              step = (1 << args.team_bits) / spread;
+    args.by_spread = gimg_make_divider(spread);
+    args.by_step = gimg_make_divider(step);
+    args.run = int(gimg_round_up(gimg_even_part(args.width, outputs * step), step));
     args.by_runs = gimg_make_divider(gimg_ceil_div(args.width, args.run));
     args.band_bits = 0;
     while (2 << args.band_bits <= gimg_min(THREADS >> args.team_bits, args.row_count))

@@ -7,48 +7,54 @@
 
 #include "common/stencil.h"
 
-enum { GIMG_FREE_TILE_THREADS = 256 };
+enum { MEDIAN_FREE_TILE_THREADS = 256 };
 
 typedef struct {
     gimg_divider by_side[GIMG_MAX_AXES], by_columns;
     int rows, columns;
-} gimg_tile_table;
+} median_tile_table;
 
 typedef struct {
-    gimg_tile_table tile, region;
+    median_tile_table tile, region;
     int column_axis;
     int slot_strides[GIMG_MAX_AXES];
+    // Of the input, in items. Its pixels are counted from the lowest in memory, which lies `origin`
+    // before the first.
+    int64_t in_strides[GIMG_MAX_AXES], origin;
     gimg_divider by_tiles[GIMG_MAX_AXES];
     int64_t tiles;
     int slot_bytes;
-} gimg_free_tiles;
+} median_free_tiles;
 
-// Where a row or a column of a table lies: its item in the array, and then GIMG_SLOT_BITS for its
+// Where a row or a column of a table lies: its item in the array, and then MEDIAN_SLOT_BITS for its
 // slot. One sum thus joins a row and a column. It is negative if it lies outside the array.
-typedef int64_t gimg_place;
-enum { GIMG_SLOT_BITS = 16 };
+typedef int64_t median_place;
+enum { MEDIAN_SLOT_BITS = 16 };
 
 // The slots follow the places in shared memory, aligned for any type.
-GIMG_INLINE int gimg_places_bytes(const gimg_free_tiles *tiles) {
+GIMG_INLINE int median_places_bytes(const median_free_tiles *tiles) {
     const int places =
         tiles->tile.rows + tiles->tile.columns + tiles->region.rows + tiles->region.columns;
-    return (int)sizeof(gimg_place) * (places + places % 2);
+    return (int)sizeof(median_place) * (places + places % 2);
 }
 
-GIMG_INLINE size_t gimg_free_tile_bytes(const gimg_free_tiles *tiles) {
-    return gimg_places_bytes(tiles) +
+GIMG_INLINE size_t median_free_tile_bytes(const median_free_tiles *tiles) {
+    return median_places_bytes(tiles) +
            (size_t)tiles->region.rows * tiles->region.columns * tiles->slot_bytes;
 }
 
 // Measured nanoseconds on a large GPU, for each slot and each output, besides the work on the taps.
-static const double GIMG_SLOT_STAGED = 1e-3, GIMG_FREE_TILE_OUTPUT = 4.5e-3;
+static const double MEDIAN_SLOT_STAGED = 1e-3, MEDIAN_FREE_TILE_OUTPUT = 4.5e-3;
 // Sizing takes the host this many nanoseconds, so it pays only where a tile may save as many.
-static const double GIMG_SIZING_TILES = 2000;
+static const double MEDIAN_SIZING_TILES = 2000;
 
 // Chooses the tile's sides. Returns the slots that are staged for each output, or infinity if no
 // tile fits.
-GIMG_EXTERN double gimg_size_free_tiles(const gimg_stencil *stencil, int slot_bytes,
-                                        const gimg_target *target, gimg_free_tiles *tiles);
+GIMG_EXTERN double median_size_free_tiles(const gimg_stencil *stencil, int slot_bytes,
+                                          const gimg_target *target, median_free_tiles *tiles);
+// For an input that is not dense.
+GIMG_EXTERN void median_set_tile_strides(const gimg_stencil *stencil, const int64_t strides[],
+                                         median_free_tiles *tiles);
 // A tap's distance from its window's first, in bytes.
-GIMG_EXTERN int gimg_slot_offset(const gimg_stencil *stencil, const gimg_free_tiles *tiles,
-                                 int tap);
+GIMG_EXTERN int median_slot_offset(const gimg_stencil *stencil, const median_free_tiles *tiles,
+                                   int tap);

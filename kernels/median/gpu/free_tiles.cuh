@@ -1,17 +1,18 @@
 // Locates and stages a thread block's free tile: see free_tiles.h.
 #pragma once
 
-#include "common/gpu/free_tiles.h"
 #include "common/gpu/launch.cuh"
+#include "median/gpu/free_tiles.h"
 
 // Entry `index` of a table's rows or columns, for this thread block's tile.
-DEVICE_INLINE gimg_place find_place(const gimg_stencil &stencil, const gimg_free_tiles &tiles,
-                                    bool in_region, bool is_column, int index) {
+DEVICE_INLINE median_place find_place(const gimg_stencil &stencil, const median_free_tiles &tiles,
+                                      bool in_region, bool is_column, int index) {
     constexpr int64_t OUTSIDE = INT64_MIN / 2; // still negative with any other place added
-    gimg_place place = 0;
+    constexpr int64_t ITEM = 1 << MEDIAN_SLOT_BITS;
+    median_place place = in_region && is_column ? tiles.origin * ITEM : 0;
     bool is_outside = false;
     int tile = int(blockIdx.x);
-    int64_t stride = 1 << GIMG_SLOT_BITS;
+    int64_t stride = 1;
 #pragma unroll 1
     for (int axis = GIMG_X; axis >= stencil.first_axis; stride *= stencil.size[axis--]) {
         const int64_t corner =
@@ -24,42 +25,43 @@ DEVICE_INLINE gimg_place find_place(const gimg_stencil &stencil, const gimg_free
             gimg_fold(corner + within - (in_region ? stencil.before[axis] : 0), stencil.size[axis],
                       in_region ? stencil.border[axis] : GIMG_BORDER_CONSTANT);
         is_outside |= at == GIMG_OUTSIDE;
-        place += at * stride + within * tiles.slot_strides[axis];
+        place += at * (in_region ? tiles.in_strides[axis] : stride) * ITEM +
+                 within * tiles.slot_strides[axis];
     }
     return is_outside ? OUTSIDE : place;
 }
 
 // The rows of a table in shared memory, and then its columns.
 struct Places {
-    const gimg_tile_table &table;
-    gimg_place *entries;
+    const median_tile_table &table;
+    median_place *entries;
 
-    DEVICE_INLINE gimg_place *end() const { return entries + table.rows + table.columns; }
+    DEVICE_INLINE median_place *end() const { return entries + table.rows + table.columns; }
     DEVICE_INLINE int cells() const { return table.rows * table.columns; }
 
-    DEVICE_INLINE gimg_place operator[](int cell) const {
-        const gimg_place column = entries[table.rows + gimg_split32(&cell, &table.by_columns)];
+    DEVICE_INLINE median_place operator[](int cell) const {
+        const median_place column = entries[table.rows + gimg_split32(&cell, &table.by_columns)];
         return entries[cell] + column;
     }
 };
 
 // Negative outside the array.
-DEVICE_INLINE int64_t item_of(gimg_place place) {
-    return place >> GIMG_SLOT_BITS;
+DEVICE_INLINE int64_t item_of(median_place place) {
+    return place >> MEDIAN_SLOT_BITS;
 }
 
 template <class Slot>
 struct FreeTile {
-    static constexpr int THREADS = GIMG_FREE_TILE_THREADS;
+    static constexpr int THREADS = MEDIAN_FREE_TILE_THREADS;
 
     const Places outputs, region;
     Slot *const slots;
 
     // Fills both tables, and ends with a barrier.
-    DEVICE_INLINE FreeTile(const gimg_stencil &stencil, const gimg_free_tiles &tiles)
-        : outputs{tiles.tile, shared_memory<gimg_place>()}, region{tiles.region, outputs.end()},
-          slots(reinterpret_cast<Slot *>(shared_memory<char>() + gimg_places_bytes(&tiles))) {
-        for (gimg_place *entry = outputs.entries + threadIdx.x; entry < region.end();
+    DEVICE_INLINE FreeTile(const gimg_stencil &stencil, const median_free_tiles &tiles)
+        : outputs{tiles.tile, shared_memory<median_place>()}, region{tiles.region, outputs.end()},
+          slots(reinterpret_cast<Slot *>(shared_memory<char>() + median_places_bytes(&tiles))) {
+        for (median_place *entry = outputs.entries + threadIdx.x; entry < region.end();
              entry += THREADS) {
             const bool in_region = entry >= region.entries;
             const int index = int(entry - (in_region ? region.entries : outputs.entries)),
@@ -92,17 +94,17 @@ struct FreeTile {
 
     // The place of a thread's output number `n` from `first` on, or of `first` if that is past the
     // end.
-    DEVICE_INLINE gimg_place output(int first, int n) const {
+    DEVICE_INLINE median_place output(int first, int n) const {
         return outputs[first + n * THREADS < outputs.cells() ? first + n * THREADS : first];
     }
 
     // The slot of an output's first tap.
-    DEVICE_INLINE const Slot *window_of(gimg_place place) const {
-        return slots + (place & ((1 << GIMG_SLOT_BITS) - 1));
+    DEVICE_INLINE const Slot *window_of(median_place place) const {
+        return slots + (place & ((1 << MEDIAN_SLOT_BITS) - 1));
     }
 };
 
-// A window's tap, by its offset from gimg_slot_offset.
+// A window's tap, by its offset from median_slot_offset.
 template <class Slot>
 DEVICE_INLINE Slot tap_at(const Slot *window, int offset) {
     return *reinterpret_cast<const Slot *>(reinterpret_cast<const char *>(window) + offset);

@@ -1,5 +1,5 @@
 // Sizes a free tile: it doubles whichever side saves the most staging.
-#include "common/gpu/free_tiles.h"
+#include "median/gpu/free_tiles.h"
 
 #include <math.h>
 
@@ -7,12 +7,13 @@ enum {
     LEAST_COLUMNS = 32,  // so that a warp reads and writes adjacent items
     MOST_OUTPUTS = 4096, // of a tile
     LEAST_TILES = 4,     // for each multiprocessor, unless threads would then idle
-    MOST_BYTES = 4 << GIMG_SLOT_BITS,
+    MOST_BYTES = 4 << MEDIAN_SLOT_BITS,
     USUAL_BYTES = 48 << 10 // of shared memory; more is taken only to keep the threads busy
 };
 
 // Sets only what the shared memory's size depends on.
-static void set_sides(const gimg_stencil *stencil, const int64_t sides[], gimg_free_tiles *tiles) {
+static void set_sides(const gimg_stencil *stencil, const int64_t sides[],
+                      median_free_tiles *tiles) {
     int64_t outputs = 1, slots = 1;
     tiles->tiles = 1;
     for (int axis = GIMG_X; axis >= stencil->first_axis; axis--) {
@@ -37,15 +38,15 @@ static void set_sides(const gimg_stencil *stencil, const int64_t sides[], gimg_f
 }
 
 // Tiles that overhang the array cost as much as whole ones.
-static double slots_per_output(const gimg_stencil *stencil, const gimg_free_tiles *tiles) {
+static double slots_per_output(const gimg_stencil *stencil, const median_free_tiles *tiles) {
     return (double)tiles->tiles * tiles->region.rows * tiles->region.columns /
            (double)stencil->pixels;
 }
 
 static bool double_a_side(const gimg_stencil *stencil, const gimg_target *target, int64_t sides[],
-                          gimg_free_tiles *tiles) {
+                          median_free_tiles *tiles) {
     const int outputs = tiles->tile.rows * tiles->tile.columns;
-    const bool has_idle_threads = outputs < 2 * GIMG_FREE_TILE_THREADS;
+    const bool has_idle_threads = outputs < 2 * MEDIAN_FREE_TILE_THREADS;
     if (!has_idle_threads &&
         (2 * outputs > MOST_OUTPUTS || tiles->tiles < 2 * LEAST_TILES * target->multiprocessors))
         return false;
@@ -63,7 +64,7 @@ static bool double_a_side(const gimg_stencil *stencil, const gimg_target *target
         // Each row and column of the tables costs about as much as two slots.
         const double cost = slots_per_output(stencil, tiles) *
                             (1 + 2.0 / tiles->region.rows + 2.0 / tiles->region.columns);
-        if (cost < least && gimg_free_tile_bytes(tiles) <= most_bytes) {
+        if (cost < least && median_free_tile_bytes(tiles) <= most_bytes) {
             least = cost;
             best = axis;
         }
@@ -74,8 +75,8 @@ static bool double_a_side(const gimg_stencil *stencil, const gimg_target *target
     return best >= 0;
 }
 
-double gimg_size_free_tiles(const gimg_stencil *stencil, int slot_bytes, const gimg_target *target,
-                            gimg_free_tiles *tiles) {
+double median_size_free_tiles(const gimg_stencil *stencil, int slot_bytes,
+                              const gimg_target *target, median_free_tiles *tiles) {
     tiles->slot_bytes = slot_bytes;
     int64_t sides[GIMG_MAX_AXES] = {1, 1, 1, 1, 1, 1, 1, 1};
     for (int64_t axis = GIMG_X, columns = 1; axis >= stencil->first_axis && columns < LEAST_COLUMNS;
@@ -85,11 +86,14 @@ double gimg_size_free_tiles(const gimg_stencil *stencil, int slot_bytes, const g
         columns *= sides[axis];
     }
     set_sides(stencil, sides, tiles);
-    if (gimg_free_tile_bytes(tiles) > (size_t)gimg_min(MOST_BYTES, target->shared_bytes))
+    if (median_free_tile_bytes(tiles) > (size_t)gimg_min(MOST_BYTES, target->shared_bytes))
         return INFINITY;
     while (double_a_side(stencil, target, sides, tiles)) {
     }
-    for (int axis = GIMG_X, stride = 1; axis >= stencil->first_axis; axis--) {
+    int64_t items = 1;
+    for (int axis = GIMG_X, stride = 1; axis >= stencil->first_axis;
+         items *= stencil->size[axis--]) {
+        tiles->in_strides[axis] = items;
         const int64_t region_side = sides[axis] + stencil->extent[axis] - 1;
         tiles->tile.by_side[axis] = gimg_make_divider(sides[axis]);
         tiles->region.by_side[axis] = gimg_make_divider(region_side);
@@ -102,7 +106,15 @@ double gimg_size_free_tiles(const gimg_stencil *stencil, int slot_bytes, const g
     return tiles->tiles <= INT32_MAX ? slots_per_output(stencil, tiles) : INFINITY;
 }
 
-int gimg_slot_offset(const gimg_stencil *stencil, const gimg_free_tiles *tiles, int tap) {
+void median_set_tile_strides(const gimg_stencil *stencil, const int64_t strides[],
+                             median_free_tiles *tiles) {
+    for (int axis = stencil->first_axis; axis < GIMG_MAX_AXES; axis++) {
+        tiles->in_strides[axis] = strides[axis];
+        tiles->origin -= gimg_min(strides[axis], 0) * (stencil->size[axis] - 1);
+    }
+}
+
+int median_slot_offset(const gimg_stencil *stencil, const median_free_tiles *tiles, int tap) {
     int offset = 0;
     for (int axis = GIMG_X; axis >= stencil->first_axis; tap /= stencil->extent[axis--])
         offset += tap % stencil->extent[axis] * tiles->slot_strides[axis];
