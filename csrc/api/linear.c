@@ -17,6 +17,7 @@ typedef struct {
     view in, out;
     filter_window taps;
     weight_kinds kinds;
+    guess *guessed;
 } linear_call;
 
 static void note_weights(weight_kinds *kinds, PyArrayObject *weights) {
@@ -63,7 +64,8 @@ static bool describe_filter(linear_call *parts, PyObject *output, gimg_linear_fi
 static PyObject *run_filter(const gimg_operation *operation, void *job, gimg_linear_filter *filter,
                             linear_call *parts) {
     return run_call(&(call){operation, job, .in[0].array = &parts->in,
-                            .out[0] = {&parts->out, filter->out_dtype, .shape = &filter->shape}});
+                            .out[0] = {&parts->out, filter->out_dtype, .shape = &filter->shape},
+                            .guessed = parts->guessed});
 }
 
 static void close_call(linear_call *parts) {
@@ -91,27 +93,41 @@ static void make_correlation(filter_window *taps, int ndim, bool convolves) {
         taps->window.before[axis] = taps->window.extent[axis] - 1 - taps->window.before[axis];
 }
 
-static PyObject *dense_filter(PyObject *module, PyObject *args) {
-    PyObject *input, *output, *cval, *result = NULL;
+typedef struct {
     int convolves, is_line;
-    window_arguments given = {0};
-    linear_call parts = {0};
+    PyObject *input, *output, *cval;
+    window_arguments window;
+} dense_arguments;
+
+static PyObject *filter_with_weights(PyObject *weights, guess *guessed, void *context) {
+    dense_arguments *given = context;
+    PyObject *result = NULL;
+    linear_call parts = {.guessed = guessed};
     gimg_dense_job job = {0};
-    if (PyArg_ParseTuple(args, "ppOOOOOOO:_dense_filter", &convolves, &is_line, &input,
-                         &given.weights, &output, &given.mode, &cval, &given.origin, &given.axes) &&
-        open_input(&parts, input, cval, &job.filter) &&
-        parse_window(&given, is_line ? LINE_WINDOW : RANK_WINDOW, parts.in.layout.shape.ndim,
-                     &parts.taps)) {
-        make_correlation(&parts.taps, parts.in.layout.shape.ndim, convolves);
+    given->window.weights = weights;
+    if (open_input(&parts, given->input, given->cval, &job.filter) &&
+        parse_window(&given->window, given->is_line ? LINE_WINDOW : RANK_WINDOW,
+                     parts.in.layout.shape.ndim, &parts.taps)) {
+        make_correlation(&parts.taps, parts.in.layout.shape.ndim, given->convolves);
         note_weights(&parts.kinds, parts.taps.weights);
         job.weights = PyArray_DATA(parts.taps.weights);
         job.has_complex_weights = parts.kinds.are_complex;
-        job.counts_zeros = is_line; // as in SciPy
-        if (describe_filter(&parts, output, &job.filter))
+        job.counts_zeros = given->is_line; // as in SciPy
+        if (describe_filter(&parts, given->output, &job.filter))
             result = run_filter(&gimg_dense, &job, &job.filter, &parts);
     }
     close_call(&parts);
     return result;
+}
+
+static PyObject *dense_filter(PyObject *module, PyObject *args) {
+    PyObject *weights;
+    dense_arguments given = {0};
+    return PyArg_ParseTuple(args, "ppOOOOOOO:_dense_filter", &given.convolves, &given.is_line,
+                            &given.input, &weights, &given.output, &given.window.mode, &given.cval,
+                            &given.window.origin, &given.window.axes)
+               ? call_with_values(weights, "weights", filter_with_weights, &given)
+               : NULL;
 }
 
 // Separable filters ---------------------------------------------------------------------------

@@ -1,6 +1,5 @@
 #include "arguments/numbers.h"
 #include "arrays/host_arrays.h"
-#include "arrays/interface.h"
 #include "call/call.h"
 
 bool parse_flag(PyObject *object, const char *name, bool *value) {
@@ -37,13 +36,17 @@ static bool check_count(int64_t count, const char *name, number_rules rules) {
                 (long long)count);
 }
 
-static PyObject *download(PyObject *object, const char *name, number_rules rules) {
+// For one object that is not a list.
+static PyObject *bring_to_host(PyObject *object, const char *name, number_rules rules) {
     view array = {0};
-    const bool fits = view_open_numbers(&array, object, name) &&
-                      check_count(gimg_count(&array.layout.shape), name, rules);
-    PyArrayObject *read = fits ? copy_to_host(&array) : NULL;
+    PyObject *plain = NULL;
+    const bool is_known = view_open_if_on_device(&array, object, name);
+    if (is_known && !view_is_open(&array))
+        plain = unwrap(object, name, rules.unit ? rules.unit : "", NULL);
+    else if (is_known && check_count(gimg_count(&array.layout.shape), name, rules))
+        plain = (PyObject *)copy_to_host(&array);
     view_close(&array);
-    return (PyObject *)read;
+    return plain;
 }
 
 // The object with nothing on a device, and no mask or unit. Lists stay lists.
@@ -51,12 +54,8 @@ static PyObject *download(PyObject *object, const char *name, number_rules rules
 static PyObject *make_plain(PyObject *object, const char *name, number_rules rules, int depth) {
     if (is_plain(object) || depth > GIMG_MAX_AXES)
         return Py_NewRef(object);
-    if (!is_list_or_tuple(object)) {
-        const int is_on_device = is_device_array(object, name);
-        return is_on_device < 0 ? NULL
-               : is_on_device   ? download(object, name, rules)
-                                : unwrap(object, name, rules.unit ? rules.unit : "", NULL);
-    }
+    if (!is_list_or_tuple(object))
+        return bring_to_host(object, name, rules);
     PyObject *items = PySequence_List(object);
     for (Py_ssize_t i = 0; items && i < PyList_Size(items); i++) {
         PyObject *item = make_plain(PyList_GetItem(items, i), name, rules, depth + 1);

@@ -60,6 +60,15 @@ bool view_open_numbers(view *array, PyObject *object, const char *name) {
     return opened;
 }
 
+bool view_open_if_on_device(view *array, PyObject *object, const char *name) {
+    PyObject *interface;
+    if (!find_interface(object, name, &interface))
+        return false;
+    if (interface)
+        *array = (view){.name = name, .object = object};
+    return !interface || open_on_device(array, interface);
+}
+
 // Of any other object, NumPy may have made a copy.
 static bool shares_memory(const view *array) {
     return !array->host || PyArray_Check(array->object) ||

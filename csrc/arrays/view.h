@@ -22,6 +22,8 @@ typedef struct {
 bool view_open(view *array, PyObject *object, const char *name);
 // For pure numbers, such as coordinates. They may be a list of device arrays.
 bool view_open_numbers(view *array, PyObject *object, const char *name);
+// Leaves the view as it is unless the object is a device array.
+bool view_open_if_on_device(view *array, PyObject *object, const char *name);
 // Takes None for an absent output. Otherwise the object must be a writable array as it is.
 bool view_open_output(view *array, PyObject *object, const char *name);
 // Also takes a dtype in place of an array. Sets `dtype` unless the output is absent.

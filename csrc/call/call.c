@@ -1,7 +1,6 @@
 // The start and the end of the call path: checks the outputs, makes the task, and gathers results.
 #include "call/call.h"
 #include "arrays/host_arrays.h"
-#include "arrays/interface.h"
 #include "base/dtypes.h"
 #include "base/shapes.h"
 #include "call/gpu_call.h"
@@ -89,7 +88,7 @@ static PyObject *gather_results(const placed_call *placed) {
 }
 
 static PyObject *run_making(const call *request, bool makes_host_arrays) {
-    placed_call placed = {0};
+    placed_call placed = {.guessed = request->guessed};
     const bool done = make_task(request, makes_host_arrays, &placed) &&
                       place_call(&placed, request->cuda_options) && run_placed(&placed);
     PyObject *results = done ? gather_results(&placed) : NULL;
@@ -120,6 +119,9 @@ static PyObject *run_in_memory(const call *request) {
 
 PyObject *run_call(const call *request) {
     const view *in = request->in->array;
+    // Only the path of device arrays keeps the guess until it is about to write.
+    if ((in->host || has_stored_arrays(request)) && !confirm_guess(request->guessed))
+        return NULL;
     if ((PyObject *)Py_TYPE(in->object) == core.outline)
         return describe(request);
     PyObject *results = !has_stored_arrays(request)      ? run_in_memory(request)
@@ -139,11 +141,10 @@ PyArrayObject *copy_to_host(const view *in) {
 }
 
 PyArrayObject *read_to_host(PyObject *object, const char *name) {
-    const int is_on_device = is_device_array(object, name);
-    if (is_on_device) {
-        view in = {0};
-        const bool is_open = is_on_device > 0 && view_open_numbers(&in, object, name);
-        PyArrayObject *read = is_open ? copy_to_host(&in) : NULL;
+    view in = {0};
+    const bool is_known = view_open_if_on_device(&in, object, name);
+    if (!is_known || view_is_open(&in)) {
+        PyArrayObject *read = is_known ? copy_to_host(&in) : NULL;
         view_close(&in);
         return read;
     }

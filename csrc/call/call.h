@@ -2,7 +2,7 @@
 // overlap, streams, scratch memory and the GIL.
 #pragma once
 
-#include "arrays/view.h"
+#include "call/guess.h"
 
 // In both of these, `job_dtype` is what the job reads or writes, if that is not the array's dtype.
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     call_input in[GIMG_MAX_INPUTS];    // up to the first that is not open
     call_output out[GIMG_MAX_OUTPUTS]; // up to the first with no shape
     PyObject *cuda_options;            // optional, checked
+    guess *guessed;                    // optional: what the job was described from
 } call;
 
 // Returns the result, or a tuple of several. If the first input is a gimg._outline.Outline, nothing

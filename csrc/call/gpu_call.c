@@ -214,7 +214,8 @@ static bool plan_and_run(gpu_call *gpu) {
                                                                   task->target.device),
                                             &gpu->workspace)))
         return false;
-    bool done = check_status(run_unlocked(queue_work, NULL, gpu));
+    bool done =
+        confirm_guess(gpu->placed->guessed) && check_status(run_unlocked(queue_work, NULL, gpu));
     Py_XDECREF(workspace_owner);
     return done;
 }

@@ -1,7 +1,7 @@
 // A call on its way: its task, and the options as they were when it began.
 #pragma once
 
-#include "arrays/view.h"
+#include "call/guess.h"
 
 typedef struct {
     gimg_task task; // on a GPU, a device of GIMG_HOST stands for the thread's own
@@ -9,6 +9,7 @@ typedef struct {
     PyObject *results[GIMG_MAX_OUTPUTS]; // owned; a new one on a GPU is null until it is made
     bool has_device_arrays;
     gimg_stream stream; // that the options name, or null
+    guess *guessed;     // or null
 
     // For a call with no device arrays.
     double cpu_nanoseconds;
