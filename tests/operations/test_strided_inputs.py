@@ -1,4 +1,4 @@
-"""Padding, small windows, lines and low orders of interpolation read strided GPU arrays in place."""
+"""Padding, small windows, lines and low-order interpolation read strided GPU arrays in place."""
 
 import ctypes
 
@@ -75,6 +75,24 @@ def test_interpolation_of_channels(rng, channels, dtype, algorithm):
             result = ndimage.shift(to_device(view), (0.3, -1.2, 0), order=order).get()
         expected = scipy_ndimage.shift(view, (0.3, -1.2, 0), order=order)
         assert_close(result, expected, abs(view).max())
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels"),
+    [("float32", 3), ("float32", 7), ("float32", 12), ("float64", 3), ("uint16", 16)],
+)
+@pytest.mark.parametrize("mode", ["constant", "mirror"])
+def test_wide_pixels_have_a_thread_for_each_channel(rng, dtype, channels, mode):
+    # Few rows, or long ones, are shared by a whole warp.
+    for sides in (1, 5), (1, 37), (3, 128), (2, 331):
+        view = noise(rng, (*sides, 2 * channels), dtype)[..., :: rng.choice([2, -2])]
+        for order in 0, 1:
+            options = {"shift": (0, -1.2, 0) if sides[0] == 1 else (0.3, 2.6, 0), "order": order}
+            options |= {"mode": mode, "cval": 3}
+            with forcing("resample/low_order"):
+                result = ndimage.shift(to_device(view), **options).get()
+            expected = scipy_ndimage.shift(view.astype(float), **options)
+            assert_close(result, expected, max(abs(view).max(), 3))
 
 
 @pytest.mark.parametrize("algorithm", ["strips", "whole_rows", "columns", "combs"])

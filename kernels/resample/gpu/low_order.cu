@@ -22,9 +22,10 @@ struct Arguments : Lattice {
     // With a short last axis, a row spans the last two. Its maps are then along the first of those,
     // and have the last one's factor in place of a `before`.
     bool spans_two_axes;
-    // Nearest pixels are only copied, so there each channel may have a thread of its own. A team
-    // then does `by_step` pixels at a time, and its stores are consecutive.
-    gimg_divider by_spread, by_step;
+    // Wide pixels are *spread*: each channel has a thread of its own, so that a team's stores are
+    // consecutive. Otherwise a thread goes through the channels, which share their coordinates.
+    gimg_divider by_spread, by_step; // the step is the pixels that a team does at a time
+    int own_channels;
 };
 
 // The coordinates of an output in a row that spans two axes.
@@ -49,14 +50,14 @@ DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, i
     return along;
 }
 
-// A thread's outputs in a row. They lie `step` apart.
+// A thread's outputs in a row. They lie a step apart.
 struct Share {
     int64_t row, start;
     int count;
     // An output of the team's run, whose inputs this thread sends for at once. Between them, the
     // team then has the whole run on its way from memory.
     int64_t ahead;
-    int step, first_channel = 0, channel_step = 1;
+    int channel; // the first
 };
 
 // `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
@@ -70,7 +71,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     const int channels = args.rows.channels, last = setup.out_shape.ndim - 1;
     Cell<typename OneCell::Real, 0, 1> fixed; // on the tracks that are not active
     fixed.outside = 0;
-    unsigned origin = 0;
+    unsigned origin = share.channel * unsigned(args.rows.channel_stride);
 #pragma unroll 1
     for (int track = TRACKS; track < setup.sampled.ndim; track++) {
         fixed.locate(args, track, {sampling_coordinate(maps[track], 0)});
@@ -100,9 +101,9 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
     }
     double x = double(share.start) + (args.spans_two_axes ? 0 : setup.out_start[last]);
-    const double step = share.step;
-    const int stride = share.step * channels;
-    int64_t output = (share.row * args.width + share.start) * channels;
+    const double step = int(args.by_step.divisor);
+    const int stride = int(args.by_step.divisor) * channels;
+    int64_t output = (share.row * args.width + share.start) * channels + share.channel;
 #pragma unroll 1
     for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
         double at[SIZE][TRACKS];
@@ -122,12 +123,12 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
             batch.cells[i] = steady;
             batch.cells[i].template locate<0, VARYING>(args, 0, at[i]);
         }
-        int channel = share.first_channel;
+        int channel = 0;
 #pragma unroll 1
         do
             batch.finish(args, origin + channel * unsigned(args.rows.channel_stride),
                          output + channel, stride);
-        while ((channel += share.channel_step) < channels);
+        while (++channel < args.own_channels);
     }
 }
 
@@ -172,14 +173,13 @@ __global__ void __launch_bounds__(THREADS,
     if (!has_row)
         return;
     Share share = {row, start + member, (length - member + team - 1) >> args.team_bits,
-                   start + (member * length >> args.team_bits), team};
-    if constexpr (LIVE == 0) {
+                   start + (member * length >> args.team_bits), 0};
+    if (args.by_spread.divisor > 1) {
+        const int step = int(args.by_step.divisor);
         int pixel = member;
-        share.first_channel = gimg_split32(&pixel, &args.by_spread);
-        share.channel_step = int(args.by_spread.divisor);
-        share.step = int(args.by_step.divisor);
+        share.channel = gimg_split32(&pixel, &args.by_spread);
         share.start = start + pixel;
-        share.count = pixel < share.step ? length - pixel + share.step - 1 : 0;
+        share.count = pixel < step ? length - pixel + step - 1 : 0;
         gimg_split32(&share.count, &args.by_step);
     }
     // The host cannot see that a matrix on the GPU leaves the frames or the channels alone.
@@ -231,10 +231,13 @@ bool runs_straight(const resample_rows &rows) {
     return is_straight;
 }
 
-// Narrow items are better served by fewer coordinates than by fewer stores.
+// Narrow pixels gain more from sharing their coordinates. A nearest pixel has fewer to work out.
 bool spreads_channels(const Arguments &args) {
-    return args.rows.tracks[0].axis.taps == 1 && args.team_bits == STRAIGHT_TEAM_BITS &&
-           args.rows.work.setup.out_item_size >= 4;
+    constexpr int NARROWEST_COPIED = 12, NARROWEST_INTERPOLATED = 24; // bytes
+    const resample_rows &rows = args.rows;
+    return args.team_bits == STRAIGHT_TEAM_BITS &&
+           rows.channels * rows.work.setup.out_item_size >=
+               (rows.tracks[0].axis.taps == 1 ? NARROWEST_COPIED : NARROWEST_INTERPOLATED);
 }
 
 // Shares the outputs out among teams, and returns the number of those.
@@ -255,6 +258,7 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
         args.team_bits++;
     const int spread = spreads_channels(args) ? args.rows.channels : 1,
               step = (1 << args.team_bits) / spread;
+    args.own_channels = args.rows.channels / spread;
     args.by_spread = gimg_make_divider(spread);
     args.by_step = gimg_make_divider(step);
     args.run = int(gimg_round_up(gimg_even_part(args.width, outputs * step), step));
