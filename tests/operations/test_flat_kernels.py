@@ -47,7 +47,7 @@ SHAPES = [(63, 63), (64, 64), (65, 65), (150, 208), (150, 211)]
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-@pytest.mark.parametrize("extent", [(3, 34), (34, 4), (15, 35), (40, 2), (1, 65), (70, 1)])
+@pytest.mark.parametrize("extent", [(3, 34), (34, 4), (15, 35), (7, 8), (40, 2), (1, 65), (70, 1)])
 def test_separable_around_its_tile(backend, rng, dtype, extent):
     backend.take("minplus/flat_separable")
     for shape in SHAPES:

@@ -80,15 +80,15 @@ DEVICE_INLINE void slide_group(Word *minima, const Word *keys, int stride, int e
     }
 }
 
-// The same for windows of any extent.
-template <class Keys, class Word, int COUNT>
+// The same for windows of any extent, in the largest groups that it allows.
+template <class Keys, class Word, int COUNT, int GROUP = COUNT>
 DEVICE_INLINE void slide(Word (&minima)[COUNT], const Word *keys, int stride, int extent) {
-    if (extent >= COUNT) {
-        slide_group<COUNT, Keys>(minima, keys, stride, extent);
-    } else if (extent >= 4) {
+    if (extent >= GROUP) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i += 4)
-            slide_group<4, Keys>(minima + i, keys + i * stride, stride, extent);
+        for (int i = 0; i < COUNT; i += GROUP)
+            slide_group<GROUP, Keys>(minima + i, keys + i * stride, stride, extent);
+    } else if constexpr (GROUP > 4) {
+        slide<Keys, Word, COUNT, GROUP / 2>(minima, keys, stride, extent);
     } else {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
