@@ -65,8 +65,8 @@ static __device__ __forceinline__ void advance_fixed_point(int &whole, uint32_t 
         : "r"(uint32_t(step)), "r"(int(step >> 32)));
 }
 
-// row + index * size. This is one instruction on the multiplier, provided that
-// the compiler does not know the size and so cannot turn it into a shift.
+// row + index * size. This is one instruction on the multiplier, provided that the compiler does
+// not know the size and so cannot turn it into a shift.
 static __device__ __forceinline__ const void *index_global_row(const void *row, int index,
                                                                int size) {
     asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(row) : "r"(index), "r"(size));

@@ -93,8 +93,7 @@ struct Cursor {
 };
 
 template <class Item, class Unit>
-DEVICE_INLINE void read_tile(const Copy &copy, char *corner, const int (&held)[2]) {
-    Cursor<sizeof(Unit) / sizeof(Item)> at(copy, FROM, corner, held);
+DEVICE_INLINE void read_tile(Cursor<sizeof(Unit) / sizeof(Item)> at) {
     Item *const slots = shared_memory<Item>();
     if constexpr (sizeof(Unit) >= 4) {
 #pragma unroll 4
@@ -130,9 +129,8 @@ DEVICE_INLINE void write_units(Cursor<ITEMS> at, Gather gather) {
 }
 
 template <class Item, class Unit>
-DEVICE_INLINE void write_tile(const Copy &copy, char *corner, const int (&held)[2]) {
+DEVICE_INLINE void write_tile(const Cursor<sizeof(Unit) / sizeof(Item)> &first) {
     constexpr int ITEMS = sizeof(Unit) / sizeof(Item);
-    const Cursor<ITEMS> first(copy, TO, corner, held);
     const Item *const slots = shared_memory<Item>();
     if constexpr (ITEMS == 1) {
         write_units(first, [&](const Cursor<1> &at) { return slots[at.slot]; });
@@ -177,14 +175,14 @@ __global__ void __launch_bounds__(THREADS) copy_tiles(ARGUMENTS Copy copy) {
     }
     using Word = std::conditional_t<(sizeof(Item) < 4), uint32_t, Item>;
     if (sizeof(Item) < 4 && copy.sides[FROM].in_words)
-        read_tile<Item, Word>(copy, from, held);
+        read_tile<Item, Word>({copy, FROM, from, held});
     else
-        read_tile<Item, Item>(copy, from, held);
+        read_tile<Item, Item>({copy, FROM, from, held});
     __syncthreads();
     if (sizeof(Item) < 4 && copy.sides[TO].in_words)
-        write_tile<Item, Word>(copy, to, held);
+        write_tile<Item, Word>({copy, TO, to, held});
     else
-        write_tile<Item, Item>(copy, to, held);
+        write_tile<Item, Item>({copy, TO, to, held});
 }
 
 // Planning --------------------------------------------------------------------------------------
