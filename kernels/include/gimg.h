@@ -217,7 +217,7 @@ typedef struct {
     void (*survey)(void *job, const gimg_box *block, const gimg_layout *second);
     // On a device, plans to read the first input where it lies, and so saves a copy. Its strides
     // are in items, and shrink from axis to axis, apart from their signs. It may decline, by
-    // leaving the plan empty.
+    // leaving the plan empty. With `reorder`, the plan's time is weighed against that of a copy.
     gimg_status (*plan_strided)(const void *job, const int64_t strides[], const gimg_target *target,
                                 gimg_plan *plan);
     // For a filter, whose output has the shape of its input. That of one iteration.

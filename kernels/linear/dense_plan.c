@@ -62,11 +62,10 @@ static gimg_status plan_in_place(const linear_dense *dense, const gimg_linear_fi
                                  gimg_plan *plan) {
     gimg_combs combs;
     const double combing = linear_size_dense_combs(dense, filter, strides, &combs);
-    return combing < INFINITY && is_small(&dense->stencil) &&
-                   gimg_takes(target, &linear_algorithms[LINEAR_COMBS],
-                              gimg_beats_a_copy(&combs, gimg_item_size(filter->dtype), combing))
-               ? linear_plan_dense_combs(dense, &combs, plan)
-               : GIMG_OK;
+    if (combing == INFINITY || !gimg_takes(target, &linear_algorithms[LINEAR_COMBS], true))
+        return GIMG_OK;
+    plan->nanoseconds = combing;
+    return linear_plan_dense_combs(dense, &combs, plan);
 }
 
 // The strides are null for a dense input.
@@ -99,7 +98,8 @@ static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                                 .headroom = arithmetic.headroom};
     const bool is_real = arithmetic.precision <= LINEAR_DOUBLE;
     if (strides)
-        return is_real ? plan_in_place(&dense, &filter, strides, target, plan) : GIMG_OK;
+        return is_real && is_small(&stencil) ? plan_in_place(&dense, &filter, strides, target, plan)
+                                             : GIMG_OK;
     if (is_real && target->device != GIMG_HOST)
         GIMG_TRY(plan_on_gpu(&dense, &filter, target, plan));
     else if (is_real && gimg_takes(target, &linear_algorithms[LINEAR_CPU_DENSE], true))

@@ -14,7 +14,7 @@ enum { FEWEST_STRIP_ROWS = 6, NARROWEST_STRIP = 32, NARROWEST_STRIP_DOWN = 64 };
 enum { NARROWEST_COLUMNS = 32 }; // for a warp to read whole cache lines
 enum { MOST_CPU_FUSED_TAPS = 129 };
 // Combs take lines of up to so many taps, unless strips have rows this long.
-enum { LONGEST_COMBED_LINE = 1 + LINEAR_GROUP, FULL_STRIP = 128 };
+enum { MOST_COMBED_FLOATS = 11, MOST_COMBED_DOUBLES = 1 + LINEAR_GROUP, FULL_STRIP = 64 };
 
 // With a gap before them: see first_weight.
 static int weights_of(const linear_line *line) {
@@ -243,7 +243,7 @@ static int choose_on_gpu(const linear_pass *pass, const gimg_target *target) {
 static bool takes_combs(const linear_pass *pass, const gimg_target *target, gimg_combs *combs) {
     const linear_view *view = &pass->view;
     const linear_line *line = &pass->down;
-    if (target->device == GIMG_HOST || filters_across(pass) || line->taps > LONGEST_COMBED_LINE ||
+    if (target->device == GIMG_HOST || filters_across(pass) || line->taps > MOST_COMBED_DOUBLES ||
         view->rows < view->height || pass->arithmetic.join != GIMG_NO_JOIN)
         return false;
     const bool fills_strips =
@@ -253,7 +253,9 @@ static bool takes_combs(const linear_pass *pass, const gimg_target *target, gimg
     const gimg_shape shape = {3, {view->frames, view->height, view->width}};
     const gimg_window window = window_down(line);
     const int64_t strides[] = {pass->strides.frame, pass->strides.row, pass->strides.pixel};
-    return gimg_takes(target, &linear_algorithms[LINEAR_COMBS], !fills_strips) &&
+    return gimg_takes(target, &linear_algorithms[LINEAR_COMBS],
+                      !fills_strips && (line->taps <= MOST_COMBED_FLOATS ||
+                                        pass->arithmetic.precision == LINEAR_DOUBLE)) &&
            gimg_lay_combs(&shape, &window, strides, combs);
 }
 

@@ -235,7 +235,8 @@ GIMG_EXTERN gimg_status median_plan_on_cpu(const median_setup *setup, const uint
                                            const gimg_target *target, gimg_plan *plan);
 GIMG_EXTERN gimg_status median_plan_on_gpu(const median_setup *setup, const uint8_t *footprint,
                                            const gimg_target *target, gimg_plan *plan);
-// For an input with these strides on the stencil's axes. It declines where a copy is better.
+// For an input with these strides on the stencil's axes. It declines unless the best algorithm
+// reads them.
 GIMG_EXTERN gimg_status median_plan_strided(const median_setup *setup, const uint8_t *footprint,
                                             const int64_t strides[], const gimg_target *target,
                                             gimg_plan *plan);

@@ -118,7 +118,7 @@ GIMG_INLINE const char *minplus_table(const minplus_add_args *args) {
 // negated for a maximum, and infinite for the taps that are left out.
 GIMG_EXTERN double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
                                       minplus_add *pass);
-// The same for an input with these strides. The cost is infinite where it is better to copy that.
+// The same for an input with these strides. The cost is infinite if no method can read them.
 GIMG_EXTERN double minplus_choose_strided_add(const gimg_minplus_job *job, const int64_t strides[],
                                               minplus_add *pass);
 // Completes the chosen pass with its limits and its table.

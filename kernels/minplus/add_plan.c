@@ -3,12 +3,13 @@
 #include "minplus/add.h"
 
 // Measured costs for each pixel, in taps.
-static const double STAGING = 20; // of one plane of a window
+static const double STAGING = 20;   // of one plane of a window
+static const double WIDER_BYTE = 8; // to stage and store each byte of an item beyond the first
 static const double UNSTAGED_TAP = 2.5, MARCHING_TAP = 1.4, UNSTAGED_SETUP = 60; // add_unstaged
 // What a patch along the last axis multiplies the cost by, as a warp's loads are then scattered.
 static const double SCATTERED_LOADS = 2;
-// What the sum of a tap costs add_combs, against its load.
-static const double COMB_SUM = 0.25;
+// A tap of add_combs, against one of a linear filter: its load, and its sum for each unit of cost.
+static const double COMB_LOAD = 0.75, COMB_SUM = 0.22;
 // The cost of add_unrolled over that of add_in_pieces.
 static const double UNROLLED_COST = 0.7;
 // Unrolling is worth this share of STAGING in idle taps. The second is for items of 8 bytes.
@@ -116,6 +117,10 @@ static bool choose_iterated(const gimg_minplus_job *job, const gimg_target *targ
     return true;
 }
 
+static int unrolled_taps(int side, int planes) {
+    return side * side * (planes > 1 ? side : 1);
+}
+
 // A window that nearly fills a square or cube can use its kernel, with idle taps for the rest.
 static bool choose_unrolled(const gimg_target *target, minplus_add *pass) {
     const gimg_stencil *stencil = &pass->stencil;
@@ -124,7 +129,7 @@ static bool choose_unrolled(const gimg_target *target, minplus_add *pass) {
     const bool is_wide = gimg_item_size(pass->dtype) > 4;
     const int side =
         (int)gimg_max(gimg_max(extent[0], extent[1]), gimg_max(extent[2], 3)) | !is_wide;
-    const int taps = side * side * (planes > 1 ? side : 1);
+    const int taps = unrolled_taps(side, planes);
     gimg_tiling cubes;
     if ((is_wide && planes > 1) || planes != extent[0] || side > (planes > 1 ? 5 : 7) ||
         !gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_ADD_UNROLLED],
@@ -150,20 +155,30 @@ static double tap_cost(minplus_sum sum) {
     return costs[sum];
 }
 
-// Sets up add_in_pieces, and returns its cost. That is infinite if 2-D tiles cannot be used.
-static double size_tiles(const gimg_minplus_job *job, const gimg_target *target,
-                         minplus_add *pass) {
+static double moving_cost(const gimg_minplus_job *job) {
+    return WIDER_BYTE * (gimg_item_size(job->dtype) - 1);
+}
+
+// Sets up add_in_pieces. Fails if 2-D tiles cannot be used.
+static bool size_tiles(const gimg_minplus_job *job, const gimg_target *target, minplus_add *pass) {
     const gimg_stencil *stencil = &pass->stencil;
     if (!gimg_make_tiling(stencil, target, 1, MINPLUS_TILE_HEIGHT, &pass->tiling) ||
         (gimg_is_integer(job->dtype) && gimg_item_size(job->dtype) >= 4 &&
          !lift_weights(job, pass)))
-        return INFINITY;
+        return false;
     pass->piece_height = (int)gimg_even_part(stencil->extent[GIMG_Y], MINPLUS_PIECE_SIDE);
     pass->piece_quads =
         (int)gimg_even_part(gimg_ceil_div(stencil->extent[GIMG_X], 4), MINPLUS_PIECE_SIDE / 4);
-    return waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
+    return true;
+}
+
+static double tile_cost(const gimg_minplus_job *job, const minplus_add *pass, bool is_unrolled) {
+    const gimg_stencil *stencil = &pass->stencil;
+    const int planes = gimg_count_planes(stencil);
+    const int taps = is_unrolled ? unrolled_taps(pass->side, planes) : stencil->taps;
+    return (is_unrolled ? UNROLLED_COST : 1) * waste(stencil->size[GIMG_Y], MINPLUS_TILE_HEIGHT) *
            waste(stencil->size[GIMG_X], GIMG_TILE_WIDTH) *
-           (tap_cost(tile_sum(job)) * stencil->taps + STAGING * gimg_count_planes(stencil));
+           (tap_cost(tile_sum(job)) * taps + STAGING * planes + moving_cost(job));
 }
 
 static int count_weights(const gimg_minplus_job *job, const minplus_add *pass) {
@@ -180,7 +195,8 @@ static double size_combs(const gimg_minplus_job *job, const int64_t strides[], m
     const int taps = count_weights(job, pass);
     if (taps > GIMG_MOST_COMB_TAPS || taps * minplus_sum_size(pass->sum) > MINPLUS_INLINE_BYTES)
         return INFINITY;
-    return gimg_comb_nanoseconds(&pass->combs, taps, 1 + COMB_SUM * tap_cost(pass->sum)) /
+    return gimg_comb_nanoseconds(&pass->combs, gimg_item_size(job->dtype), taps,
+                                 COMB_LOAD + COMB_SUM * tap_cost(pass->sum)) /
            MINPLUS_TAP_NANOSECONDS / (double)pass->stencil.pixels;
 }
 
@@ -209,12 +225,7 @@ static void start_pass(const gimg_minplus_job *job, minplus_method method, minpl
 double minplus_choose_strided_add(const gimg_minplus_job *job, const int64_t strides[],
                                   minplus_add *pass) {
     start_pass(job, MINPLUS_ADD_COMBS, pass);
-    const double cost = size_combs(job, strides, pass);
-    return cost < INFINITY &&
-                   gimg_beats_a_copy(&pass->combs, gimg_item_size(job->dtype),
-                                     cost * MINPLUS_TAP_NANOSECONDS * (double)pass->stencil.pixels)
-               ? cost
-               : INFINITY;
+    return size_combs(job, strides, pass);
 }
 
 double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target,
@@ -225,11 +236,11 @@ double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target
         return choose_cpu_sums(job, pass);
 
     const int width = stencil->extent[GIMG_X], rows = stencil->taps / width;
-    double tiled = size_tiles(job, target, pass);
-    const bool is_unrolled = tiled < INFINITY && choose_unrolled(target, pass);
-    tiled *= is_unrolled ? UNROLLED_COST : 1;
-    double along_rows = tap_cost(pass->sum) * waste(stencil->size[GIMG_X], MINPLUS_ROW_TILE_WIDTH) *
-                        rows * (width + STAGING);
+    const bool has_tiles = size_tiles(job, target, pass);
+    const bool is_unrolled = has_tiles && choose_unrolled(target, pass);
+    double tiled = has_tiles ? tile_cost(job, pass, is_unrolled) : INFINITY;
+    double along_rows = waste(stencil->size[GIMG_X], MINPLUS_ROW_TILE_WIDTH) *
+                        (tap_cost(pass->sum) * rows * (width + STAGING) + moving_cost(job));
     double unstaged = tap_cost(pass->sum) * choose_patch_axes(pass);
     double combed = size_combs(job, NULL, pass);
     if (combed < INFINITY && minplus_is_forced(target, MINPLUS_ADD_COMBS))
@@ -238,7 +249,7 @@ double minplus_choose_add(const gimg_minplus_job *job, const gimg_target *target
         along_rows = 0;
     else if (minplus_is_forced(target, MINPLUS_ADD_UNSTAGED))
         unstaged = 0;
-    else if (tiled < INFINITY &&
+    else if (has_tiles &&
              minplus_is_any_forced(target, MINPLUS_ADD_IN_PIECES, MINPLUS_ADD_ITERATED))
         tiled = 0;
     const double plain = fmin(combed, fmin(along_rows, unstaged));

@@ -7,7 +7,6 @@
 
 enum {
     MOST_SEPARABLE_HEIGHT = 129,  // beyond this a tile is mostly halo, and flat_doubling is faster
-    MOST_SEPARABLE_WASTE = 4,     // what the tiles may cover, in arrays for each axis
     MOST_MARCHING_SIDE = 33,      // of the window
     LEAST_MARCHING_ROWS = 32,     // of a tile
     MOST_MARCHING_WINDOWS = 8,    // a tile's height, as a multiple of the window's
@@ -16,10 +15,11 @@ enum {
 };
 
 // Measured costs for each pixel of 32 bits in a full tile, in taps of an add pass.
-static const double MARCHING_COST = 48, SEPARABLE_COST = 80, DOUBLING_COST = 115;
-static const double MEMORY_COST = 46;    // below which no pass can go
-static const double IDLE_IN_A_LINE = 16; // what its ends cost flat_doubling, in pixels
-static const double COMB_TAP = 1.4;      // in multiply-adds, for each word
+static const double MARCHING_COST = 48, SEPARABLE_COST = 50, DOUBLING_COST = 80;
+static const double SEPARABLE_HALO = 11;     // for each pixel of the halo that it stages
+static const double SEPARABLE_BORDERS = 1.2; // the power of its waste: emptier tiles fold more
+static const double IDLE_IN_A_LINE = 8;      // what its ends cost flat_doubling, in pixels
+static const double COMB_TAP = 1.2, WIDE_COMB_TAP = 3.4; // in multiply-adds of float32
 
 static double in_words(const minplus_flat *pass) {
     return fmax(pass->keying.item_size, 2.5) / 4;
@@ -91,10 +91,11 @@ static bool plan_tiles(const gimg_minplus_job *job, int first, int last, const g
         return false;
     const double waste = (double)pass->tiling.tiles * MINPLUS_FLAT_HEIGHT * GIMG_TILE_WIDTH /
                          (double)pass->stencil.pixels;
-    pass->cost = SEPARABLE_COST * in_words(pass) * waste;
-    const int axes = (width > 1) + (pass->stencil.extent[GIMG_Y] > 1);
-    return gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_FLAT_SEPARABLE],
-                      waste <= MOST_SEPARABLE_WASTE * axes);
+    const double halo =
+        (double)pass->rows * pass->pitch / MINPLUS_FLAT_HEIGHT / GIMG_TILE_WIDTH - 1;
+    pass->cost =
+        (SEPARABLE_COST + SEPARABLE_HALO * halo) * in_words(pass) * pow(waste, SEPARABLE_BORDERS);
+    return gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_FLAT_SEPARABLE], true);
 }
 
 // A window that is about centred already holds every pixel that a reflection shows it.
@@ -114,17 +115,19 @@ bool minplus_lay_combs(const minplus_flat *pass, gimg_combs *combs) {
 
 static void choose_for_gpu_line(const gimg_target *target, minplus_flat *pass) {
     const minplus_line *line = &pass->line;
-    const double words = fmax(in_words(pass), 1);
+    const int size = pass->keying.item_size;
     pass->method = MINPLUS_FLAT_DOUBLING;
-    pass->cost = DOUBLING_COST * words * (1 + IDLE_IN_A_LINE / (double)line->size);
+    pass->cost =
+        DOUBLING_COST * fmax(in_words(pass), 1) * (1 + IDLE_IN_A_LINE / (double)line->size);
     gimg_combs combs;
     if (!minplus_lay_combs(pass, &combs))
         return;
-    const double cost = gimg_comb_nanoseconds(&combs, (int)line->extent, COMB_TAP * words) /
+    const double cost = gimg_comb_nanoseconds(&combs, size, (int)line->extent,
+                                              size < 8 ? COMB_TAP : WIDE_COMB_TAP) /
                         MINPLUS_TAP_NANOSECONDS / (double)(line->lines * line->size);
     if (gimg_takes(target, &gimg_minplus.algorithms[MINPLUS_FLAT_COMBS], cost < pass->cost)) {
         pass->method = MINPLUS_FLAT_COMBS;
-        pass->cost = fmax(cost, MEMORY_COST * in_words(pass));
+        pass->cost = cost;
     }
 }
 

@@ -10,10 +10,9 @@
 
 // A window of up to this many taps is usually faster as one add pass than as flat passes.
 enum { MOST_TAPS_OF_A_SMALL_BOX = 27 };
-enum { LONG_LINE = 256 }; // from which flat_doubling costs no more than its estimate
-// The cost in taps above which a small box is faster as one flat pass after all. On a GPU, it is
-// the number of taps that take as long as moving one byte through memory.
-static const double CPU_SMALL_BOX_COST = 9, TAPS_PER_BYTE = 7;
+// The cost in taps above which a small box may be faster as flat passes after all.
+static const double CPU_SMALL_BOX_COST = 9, GPU_SMALL_BOX_COST = 30;
+static const double LAUNCH_NANOSECONDS = 3000;
 
 typedef struct {
     int64_t iterations;
@@ -146,16 +145,19 @@ static gimg_status plan_height(gimg_minplus_job job, gimg_number height, const g
     return minplus_list_weights(&job, &setup->add, plan);
 }
 
-// Takes a small box as flat only if adding is slow, and one fast flat pass can do it.
-static bool plan_small_box(const gimg_minplus_job *job, double cost, const gimg_target *target,
-                           minplus_setup *setup) {
+// Returns the flat passes for a small box, or 0 if an add pass of this cost is faster.
+static int plan_small_box(const gimg_minplus_job *job, double cost, const gimg_target *target,
+                          minplus_setup *setup) {
     if (target->device == GIMG_HOST)
         return cost > CPU_SMALL_BOX_COST && minplus_plan_box(job, target, setup->flat) == 1;
-    return cost > TAPS_PER_BYTE * gimg_item_size(job->dtype) &&
-           setup->add.method != MINPLUS_ADD_ITERATED &&
-           minplus_plan_box(job, target, setup->flat) == 1 &&
-           (setup->flat->method == MINPLUS_FLAT_MARCHING ||
-            (setup->flat->line.size >= LONG_LINE && setup->flat->cost < cost));
+    if (cost <= GPU_SMALL_BOX_COST || setup->add.method == MINPLUS_ADD_ITERATED)
+        return 0;
+    const int count = minplus_plan_box(job, target, setup->flat);
+    double flat_cost = (count - 1) * LAUNCH_NANOSECONDS / MINPLUS_TAP_NANOSECONDS /
+                       (double)gimg_count(&job->shape);
+    for (int pass = 0; pass < count; pass++)
+        flat_cost += setup->flat[pass].cost;
+    return flat_cost < cost ? count : 0;
 }
 
 static bool forces_flat(const gimg_target *target) {
@@ -239,7 +241,8 @@ static gimg_status plan_minplus(const void *any_job, const gimg_target *target, 
 static gimg_status plan_combs(const gimg_minplus_job *job, const int64_t strides[],
                               gimg_plan *plan) {
     minplus_add add;
-    if (minplus_choose_strided_add(job, strides, &add) == INFINITY)
+    const double cost = minplus_choose_strided_add(job, strides, &add);
+    if (cost == INFINITY)
         return GIMG_OK;
     minplus_setup *setup = gimg_new_setup(plan, sizeof *setup);
     if (!setup)
@@ -248,10 +251,11 @@ static gimg_status plan_combs(const gimg_minplus_job *job, const int64_t strides
     setup->has_add = true;
     setup->add = add;
     plan->algorithm = &algorithms[add.method];
+    plan->nanoseconds = cost * MINPLUS_TAP_NANOSECONDS * (double)gimg_count(&job->shape);
     return minplus_list_weights(job, &setup->add, plan);
 }
 
-// A small window takes less time than a copy would.
+// A small window may take less time than a copy would.
 static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                                 const gimg_target *target, gimg_plan *plan) {
     gimg_minplus_job job = *(const gimg_minplus_job *)any_job;

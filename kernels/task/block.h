@@ -14,6 +14,8 @@ gimg_status gimg_plan_block(const gimg_task *task, const gimg_box *box, bool sur
 gimg_status gimg_plan_job(const gimg_task *task, const void *job, gimg_block *block);
 // The same, in the order of axes that costs least.
 gimg_status gimg_plan_in_best_order(const gimg_task *task, const void *job, gimg_block *block);
+// Plans a whole block anew, if it reads a strided input and a copy of that would be faster.
+gimg_status gimg_weigh_copying(const gimg_task *task, gimg_block *block);
 
 // The box of the task's array with an index that a part holds.
 gimg_box gimg_box_of(const gimg_task *task, const gimg_part *part, int array);

@@ -1,4 +1,4 @@
-// Chooses the order of a block's axes.
+// Chooses the order of a block's axes, and whether to copy a strided input.
 //
 // Kernels are fastest when the window lies on the last axes and rows are long. Arrays often come
 // otherwise: with colours or time last, in Fortran order, or thin. A transposing copy costs no more
@@ -12,6 +12,7 @@ const gimg_algorithm gimg_reordering = {"task/reordering", NULL};
 
 // Nanoseconds, on a large GPU. Only their ratios matter on the CPU, whose plans state no time.
 static const double BYTE_COPIED = 0.0007, BYTE_TRANSPOSED = 0.0008, LAUNCH = 3000;
+static const double NARROWEST_ITEM = 1.4; // bytes: a narrower one takes as long to copy
 enum { LONG_ROW = 64, SMALL_PATCH = 24 }; // items: enough to fill a tile, and far too few
 enum { MOST_ORDERS = 4 };
 
@@ -74,26 +75,50 @@ static order_list list_orders(const gimg_task *task, const void *job, const gimg
     return list;
 }
 
-// Of a planned block, with the copies of its arrays. A transfer over the bus is the same in any
-// order. Where the order shows in the rounding, the arrays' own layouts must have no say.
-static double nanoseconds_of(const gimg_task *task, const gimg_block *block) {
+static double bytes_to_copy(const gimg_layout *layout) {
+    return (double)gimg_count(&layout->shape) * fmax(gimg_item_size(layout->dtype), NARROWEST_ITEM);
+}
+
+// Of a planned block, with the copies of its arrays, as they lie or as if they were dense. A
+// transfer over the bus is the same in any order.
+static double nanoseconds_of(const gimg_task *task, const gimg_block *block, bool as_if_dense) {
     double total = block->plan.nanoseconds;
-    for (int index = 0; index < task->array_count; index++) {
+    for (int index = block->reads_strided; index < task->array_count; index++) {
         const gimg_array *array = &task->arrays[index];
         const gimg_box box = gimg_box_of(task, &block->part, index);
-        gimg_layout part = array->layout;
+        gimg_layout part =
+            as_if_dense ? gimg_dense_layout(NULL, array->layout.dtype, &box.shape) : array->layout;
         gimg_order unused;
         part.shape = box.shape;
-        if (task->operation->sums_in_order)
-            part = gimg_dense_layout(NULL, part.dtype, &box.shape);
         part = block->is_reordered ? gimg_reorder_layout(part, &block->order) : part;
         const bool crosses_bus = array->is_on_device != (task->target.device != GIMG_HOST);
         if (gimg_find_memory_order(&part, &unused))
-            total += LAUNCH + BYTE_TRANSPOSED * (double)gimg_layout_bytes(&part);
+            total += LAUNCH + BYTE_TRANSPOSED * bytes_to_copy(&part);
         else if (!crosses_bus && !gimg_is_clean(&part))
-            total += LAUNCH + BYTE_COPIED * (double)gimg_layout_bytes(&part);
+            total += LAUNCH + BYTE_COPIED * bytes_to_copy(&part);
     }
     return total;
+}
+
+// Of any filter on a GPU, which at least reads and writes its block.
+static double least_nanoseconds(const gimg_task *task, const gimg_block *block) {
+    return task->target.device == GIMG_HOST
+               ? 0
+               : BYTE_COPIED * (double)gimg_count(&block->part.out.shape) *
+                     gimg_item_size(task->arrays[0].layout.dtype);
+}
+
+// Takes over the trial, whether or not its planning succeeded, and keeps the faster block.
+static gimg_status keep_faster(const gimg_task *task, gimg_status status, gimg_block *trial,
+                               bool as_if_dense, gimg_block *best) {
+    if (status == GIMG_OK &&
+        nanoseconds_of(task, trial, as_if_dense) < nanoseconds_of(task, best, as_if_dense)) {
+        gimg_free_plan(&best->plan);
+        *best = *trial;
+    } else {
+        gimg_free_plan(&trial->plan);
+    }
+    return status;
 }
 
 static gimg_status plan_reordered(const gimg_task *task, const void *job, gimg_block *block) {
@@ -110,21 +135,6 @@ static gimg_status plan_reordered(const gimg_task *task, const void *job, gimg_b
     return status;
 }
 
-static gimg_status try_order(const gimg_task *task, const void *job, const gimg_order *order,
-                             double *least, gimg_block *best) {
-    gimg_block trial = {best->box, best->part, .is_reordered = true, .order = *order};
-    const gimg_status status = plan_reordered(task, job, &trial);
-    const double nanoseconds = status == GIMG_OK ? nanoseconds_of(task, &trial) : INFINITY;
-    if (nanoseconds < *least) {
-        *least = nanoseconds;
-        gimg_free_plan(&best->plan);
-        *best = trial;
-    } else {
-        gimg_free_plan(&trial.plan);
-    }
-    return status;
-}
-
 gimg_status gimg_plan_in_best_order(const gimg_task *task, const void *job, gimg_block *block) {
     if (!task->operation->reorder || task->keeps_order)
         return gimg_plan_job(task, job, block);
@@ -137,8 +147,24 @@ gimg_status gimg_plan_in_best_order(const gimg_task *task, const void *job, gimg
         return (block->is_reordered ? plan_reordered : gimg_plan_job)(&unforced, job, block);
     }
     GIMG_TRY(gimg_plan_job(task, job, block));
-    double least = list.count > 0 ? nanoseconds_of(task, block) : 0;
-    for (int i = 0; i < list.count && least > LAUNCH; i++)
-        GIMG_TRY(try_order(task, job, &list.orders[i], &least, block));
+    // Where the order shows in the rounding, the arrays' own layouts must have no say.
+    const bool as_if_dense = task->operation->sums_in_order;
+    for (const gimg_order *order = list.orders; order < list.orders + list.count; order++) {
+        gimg_block trial = {block->box, block->part, .is_reordered = true, .order = *order};
+        // To plan takes microseconds, so it is left out where the copies alone are too slow.
+        if (nanoseconds_of(task, &trial, as_if_dense) + least_nanoseconds(task, block) <
+            nanoseconds_of(task, block, as_if_dense))
+            GIMG_TRY(
+                keep_faster(task, plan_reordered(task, job, &trial), &trial, as_if_dense, block));
+    }
     return GIMG_OK;
+}
+
+gimg_status gimg_weigh_copying(const gimg_task *task, gimg_block *block) {
+    if (!task->operation->reorder || task->target.forced ||
+        block->plan.nanoseconds < LAUNCH + 2 * least_nanoseconds(task, block))
+        return GIMG_OK;
+    gimg_block trial = {block->box, .part = block->part};
+    return keep_faster(task, gimg_plan_in_best_order(task, task->job, &trial), &trial, false,
+                       block);
 }

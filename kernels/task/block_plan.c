@@ -117,7 +117,8 @@ gimg_status gimg_plan_whole(const gimg_task *task, gimg_block *block) {
     if (!task->operation)
         return GIMG_OK;
     GIMG_TRY(offer_strided(task, block));
-    return block->reads_strided ? GIMG_OK : gimg_plan_in_best_order(task, task->job, block);
+    return block->reads_strided ? gimg_weigh_copying(task, block)
+                                : gimg_plan_in_best_order(task, task->job, block);
 }
 
 // Returns a new job.

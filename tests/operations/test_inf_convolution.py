@@ -29,10 +29,12 @@ def check(backend, array, kernel, niter=1, periodic=False, lower=None, upper=Non
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("extent", [(2, 3), (4, 4), (5, 5), (6, 6), (7, 7), (2, 9)])
 def test_unrolled_and_in_pieces_around_their_tile(backend, rng, dtype, extent):
+    algorithm = "minplus/add_unrolled" if max(extent) < 8 else "minplus/add_in_pieces"
+    backend.take(algorithm)
     for shape in SHAPES:
         array, periodic = noise(rng, shape, dtype, 0.05), rng.random(2) < 0.5
         check(backend, array, random_kernel(rng, extent, dtype), periodic=periodic)
-        backend.assert_ran("minplus/add_unrolled" if max(extent) < 8 else "minplus/add_in_pieces")
+        backend.assert_ran(algorithm)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "float16", "float32"])

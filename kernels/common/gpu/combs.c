@@ -153,14 +153,13 @@ int gimg_list_comb_tap(gimg_combs *combs, int tap) {
     return combs->tap_count++;
 }
 
-double gimg_comb_nanoseconds(const gimg_combs *combs, int taps, double work) {
-    // Measured: for a tooth, and for each of its taps. A thread waits for one tap after another.
-    static const double TOOTH = 7e-4, TAP = 2.4e-4, TAP_WAIT = 150;
-    return fmax((TOOTH + TAP * work * taps) * GIMG_TEETH * combs->threads, TAP_WAIT * taps);
-}
-
-bool gimg_beats_a_copy(const gimg_combs *combs, int item_size, double nanoseconds) {
-    static const double BYTE_OF_A_PASS = 8e-4, LAUNCH = 3000;
-    return nanoseconds <
-           LAUNCH + 2 * BYTE_OF_A_PASS * fmax(item_size, 2.5) * GIMG_TEETH * combs->threads;
+double gimg_comb_nanoseconds(const gimg_combs *combs, int item_size, int taps, double work) {
+    // Measured, for each tooth. A tap costs more in a warp that meets a border.
+    static const double BYTE = 8.2e-4, TOOTH = 1.6e-3, TAP = 2.8e-4, FOLDED_TAP = 3.7e-4;
+    static const double TAP_WAIT = 150; // of a thread, which takes one tap after another
+    bool folds = false;
+    for (const gimg_comb_axis *each = combs->axes + 1; each < combs->axes + GIMG_COMB_AXES; each++)
+        folds |= each->extent > 1 && each->size < SHORTEST_RUN;
+    const double tooth = fmax(BYTE * item_size, TOOTH + (folds ? FOLDED_TAP : TAP) * work * taps);
+    return fmax(tooth * GIMG_TEETH * combs->threads, TAP_WAIT * taps);
 }

@@ -51,8 +51,6 @@ GIMG_EXTERN bool gimg_lay_combs(const gimg_shape *shape, const gimg_window *wind
 // Appends a tap of the window, by its number in C order. Returns its place in the list.
 GIMG_EXTERN int gimg_list_comb_tap(gimg_combs *combs, int tap);
 
-// For all outputs on a large GPU, if memory were no limit. `work` is what a tap costs, against a
-// multiply-add of float32.
-GIMG_EXTERN double gimg_comb_nanoseconds(const gimg_combs *combs, int taps, double work);
-// Whether so long a time is less than that of copying the array and then filtering it.
-GIMG_EXTERN bool gimg_beats_a_copy(const gimg_combs *combs, int item_size, double nanoseconds);
+// For all outputs, on a large GPU. `work` is what a tap costs, against a multiply-add of float32.
+GIMG_EXTERN double gimg_comb_nanoseconds(const gimg_combs *combs, int item_size, int taps,
+                                         double work);

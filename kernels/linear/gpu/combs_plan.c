@@ -4,8 +4,7 @@
 #include "linear/dense.h"
 
 enum { LONGEST_PART = 2 * LINEAR_GROUP };
-// Measured, against a tap of float32.
-static const double DOUBLE_TAP = 1.5, CONVERSION = 0.3;
+static const double DOUBLE_TAP = 1.15; // measured, against one of float32
 
 linear_combs *linear_take_combs(const linear_arithmetic *arithmetic, const gimg_combs *combs,
                                 gimg_plan *plan) {
@@ -25,10 +24,10 @@ double linear_size_dense_combs(const linear_dense *dense, const gimg_linear_filt
     int used = 0;
     for (int tap = 0; tap < dense->stencil.taps && used <= GIMG_MOST_COMB_TAPS; tap++)
         used += dense->weights[tap] != 0;
-    const linear_precision precision = dense->arithmetic.precision;
-    const double work = (precision == LINEAR_FLOAT ? 1 : DOUBLE_TAP) +
-                        (filter->dtype == linear_dtype_of(precision) ? 0 : CONVERSION);
-    return used > GIMG_MOST_COMB_TAPS ? INFINITY : gimg_comb_nanoseconds(combs, used, work);
+    const double work = dense->arithmetic.precision == LINEAR_FLOAT ? 1 : DOUBLE_TAP;
+    return used > GIMG_MOST_COMB_TAPS
+               ? INFINITY
+               : gimg_comb_nanoseconds(combs, gimg_item_size(filter->dtype), used, work);
 }
 
 gimg_status linear_plan_dense_combs(const linear_dense *dense, const gimg_combs *combs,

@@ -17,9 +17,10 @@ static double weight_at(const linear_dense *dense, int plane, int row, int colum
 
 static double nanoseconds_of(const linear_dense *dense, const gimg_tiling *tiling, int rows,
                              int stagings) {
+    const double output = gimg_item_size(dense->arithmetic.dtype) < 4 ? OUTPUT / 2 : OUTPUT;
     return fmax(STAGING_WAIT * stagings,
                 (double)tiling->tiles * rows * GIMG_TILE_WIDTH *
-                    (OUTPUT + STAGING * stagings + TAP * dense->stencil.taps) *
+                    (output + STAGING * stagings + TAP * dense->stencil.taps) *
                     linear_real_size(&dense->arithmetic) / sizeof(float));
 }
 

@@ -58,6 +58,7 @@ static bool fits_line(const network *line, const gimg_target *target, median_set
 // Measured nanoseconds for each output, with keys of 32 bits.
 static const double BYTE_MOVED = 7e-4;
 static const double BOX_TAP = 1.7e-4, LINE_TAP = 1.4e-4; // of a network
+static const double LINE_OUTPUT = 4e-3; // to stage and store it, however narrow the item
 static const double BALL_TAP = 2.4e-4;
 static const double SORTED_TAP = 1.7e-4;                         // times the logarithm of the taps
 static const double UNSTAGED_OUTPUT = 8e-3, UNSTAGED_TAP = 2e-4; // besides the sorting
@@ -65,7 +66,7 @@ static const double COUNTED_TAP = 2.5e-3, BISECTED_TAP = 0.12;
 // Sliding, midway between noise and a photograph. An output costs more for each byte of an item.
 static const double SLIDING_OUTPUT = 0.05, SLIDING_BYTE = 0.008, SLIDING_TAP = 7e-5;
 // What sliding costs the more if the window does not span the last axis, as reads are then
-// scattered; and what a tap does in a window of several planes, whose tiles are small.
+// scattered; and what bytes and taps do in a window of several planes, whose tiles are small.
 static const double SCATTERED_SLIDING = 1.5, DEEP_SLIDING = 2.3;
 
 typedef struct {
@@ -122,9 +123,9 @@ static void consider_networks(choice *best, median_setup *setup, const uint8_t *
                                  (each->is_round ? BALL_TAP
                                   : is_box       ? BOX_TAP
                                                  : LINE_TAP);
+        const double moving = fmax(BYTE_MOVED * fmax(rule->item_size, 2), is_box ? 0 : LINE_OUTPUT);
         consider(best, MEDIAN_FIRST_NETWORK + i,
-                 fmax(comparing, BYTE_MOVED * fmax(rule->item_size, 2)) * outputs /
-                     (double)stencil->pixels);
+                 fmax(comparing, moving) * outputs / (double)stencil->pixels);
     }
 }
 
@@ -158,9 +159,10 @@ static void consider_sliding(choice *best, median_setup *setup) {
     const gimg_target *target = best->target;
     const gimg_stencil *stencil = &setup->stencil;
     const bool is_deep = stencil->extent[GIMG_Z] > 1;
-    const double nanoseconds = (SLIDING_OUTPUT + SLIDING_BYTE * setup->rule.item_size +
-                                SLIDING_TAP * setup->rule.taps * (is_deep ? DEEP_SLIDING : 1)) *
-                               (stencil->extent[GIMG_X] > 1 ? 1 : SCATTERED_SLIDING);
+    const double nanoseconds =
+        (SLIDING_OUTPUT + (SLIDING_BYTE * setup->rule.item_size + SLIDING_TAP * setup->rule.taps) *
+                              (is_deep ? DEEP_SLIDING : 1)) *
+        (stencil->extent[GIMG_X] > 1 ? 1 : SCATTERED_SLIDING);
     const bool needs_scratch = target->forced == median_algorithm(MEDIAN_SLIDING_IN_SCRATCH);
     if ((target->forced || nanoseconds < best->nanoseconds) &&
         median_choose_gpu_region(setup, target, needs_scratch))
@@ -249,15 +251,10 @@ gimg_status median_plan_strided(const median_setup *described, const uint8_t *fo
     const gimg_stencil *stencil = &described->stencil;
     median_line *line = &planned->setup.line;
     const ptrdiff_t method = plan->algorithm - median_algorithm(0);
-    // Another order of the axes would take two copies and a filter.
-    const bool keeps_order =
-        target->forced || plan->nanoseconds < 3 * BYTE_MOVED * fmax(described->rule.item_size, 4) *
-                                                  (double)stencil->pixels;
-    if (method == MEDIAN_SORTED_TILES && keeps_order) {
+    if (method == MEDIAN_SORTED_TILES) {
         median_set_tile_strides(stencil, strides, &planned->tiles.geometry);
     } else if (method >= MEDIAN_FIRST_NETWORK &&
-               is_line(&networks[method - MEDIAN_FIRST_NETWORK]) &&
-               (keeps_order || line->size >= MEDIAN_LINE_RUN)) {
+               is_line(&networks[method - MEDIAN_FIRST_NETWORK])) {
         const int axis = stencil->extent[GIMG_X] > 1 ? GIMG_X : GIMG_Y;
         line->in_strides = (median_strides){strides[axis - 1], strides[axis], strides[GIMG_X]};
     } else {
