@@ -20,6 +20,13 @@ typedef struct {
     int64_t gather_start; // where this axis's indices start in the table
 } pad_axis;
 
+// Items of a row, to one side of its plain copy, whose sources are evenly spaced or one fill.
+typedef struct {
+    int64_t begin, end;
+    int64_t source; // of the first, as an index along the row
+    int slope;      // what each item adds to that
+} pad_margin;
+
 typedef struct {
     int item_size;
     // A source counts items from the input's lowest address. Those up to `source_items` may be
@@ -33,6 +40,7 @@ typedef struct {
     gimg_divider by_group, by_row;
     int64_t step;                 // between the items of a row of the input
     int64_t copy_begin, copy_end; // these items of a row are a plain copy of the source row
+    pad_margin margins[2];        // before and after those
 } pad_setup;
 
 // A source is an index into the input. If it is negative, ~source is an index into `fill`.

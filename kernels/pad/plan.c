@@ -21,6 +21,25 @@ static bool continues(const gimg_pad_job *job, const int64_t strides[], int axis
     return strides[axis] == strides[axis + 1] * job->shape.size[axis + 1];
 }
 
+// A margin ends where its source turns around or starts again.
+static void find_margins(pad_setup *pad) {
+    const gimg_border border = pad->border;
+    const int slope = border <= GIMG_BORDER_NEAREST ? 0 : border == GIMG_BORDER_WRAP ? 1 : -1;
+    const int64_t group = pad->by_group.divisor, size = pad->axes[pad->last_axis].size;
+    if (group > 1 && slope != 1 && border != GIMG_BORDER_CONSTANT)
+        return; // within a group, sources always rise
+    const int64_t reach =
+        slope == 0 ? INT64_MAX / 2 : (size - (border == GIMG_BORDER_MIRROR)) * group;
+    for (int side = 0; side < 2; side++) {
+        const int64_t start = side == 0 ? pad->copy_begin - reach : pad->copy_end;
+        const int64_t begin = gimg_max(start, 0),
+                      end = gimg_min(start + reach, pad->by_row.divisor);
+        if (begin < end)
+            pad->margins[side] =
+                (pad_margin){begin, end, pad_source_of_column(pad, NULL, begin), slope};
+    }
+}
+
 static gimg_status plan_strided(const void *any_job, const int64_t strides[],
                                 const gimg_target *target, gimg_plan *plan) {
     const gimg_pad_job *job = any_job;
@@ -75,6 +94,7 @@ static gimg_status plan_strided(const void *any_job, const int64_t strides[],
     if (!pad->gathers) {
         pad->copy_begin = last->before * group;
         pad->copy_end = gimg_min(pad->copy_begin + last->size * group, pad->by_row.divisor);
+        find_margins(pad);
         return GIMG_OK;
     }
     int64_t *table = gimg_new_table(plan, indices * sizeof *table);

@@ -35,6 +35,19 @@ def test_rows_around_a_packet_at_every_alignment(backend, rng, dtype):
         assert_same(backend.run(gimg.Padding(array.shape, widths, "wrap"), array, out), expected)
 
 
+@pytest.mark.parametrize("dtype", ITEM_SIZES)
+@pytest.mark.parametrize("mode", MODES)
+def test_margins_of_many_packets(backend, rng, dtype, mode):
+    backend.take("pad/packets")
+    for width in 1, 2, 16, 33, 70:
+        for group, step in (1, 1), (1, -1), (1, 2), (3, 1):
+            array = noise(rng, (2, abs(step) * width, group), dtype)[:, ::step]
+            # Around one whole reflection, or beyond two.
+            sides = rng.choice([width - 1, width, width + 1, 2 * width + 35], 2)
+            check(backend, array, ((1, 1), sides, (0, 0)), mode, ((1, 2), (3, 4), (5, 6)))
+            backend.assert_ran("pad/packets")
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_widths_in_any_number_of_axes(backend, seed):
     rng = np.random.default_rng(seed)

@@ -1,11 +1,11 @@
 // Padding on a GPU. The output is cut into *packets* of 16 aligned bytes, without regard to its
-// rows. A packet that needs no padding along its row is *plain*, and moves as one vector. The
-// others go item by item.
+// rows. A packet that lies within its row's copy or within one margin is *plain*, and is stored as
+// one vector. The others go item by item.
 #include "pad/gpu/packets.cuh"
 
 namespace {
 
-// Loads the packet that starts at item `first`, if it is plain: a straight copy, or all one fill.
+// Loads the packet that starts at item `first`, if it is plain.
 template <class Item>
 DEVICE_INLINE bool load_plain_packet(const PadArguments &args, int64_t first, Packet &packet) {
     constexpr int ITEMS = sizeof(Packet) / sizeof(Item);
@@ -14,9 +14,17 @@ DEVICE_INLINE bool load_plain_packet(const PadArguments &args, int64_t first, Pa
     if (first < 0 || first >= pad.items)
         return false;
     int64_t row = first, column = gimg_split(&row, &pad.by_row);
-    if (column < pad.copy_begin || column + ITEMS > pad.copy_end)
-        return false;
-    int64_t source = pad_source_of_row(&pad, args.gather, row);
+    int64_t of_column = column - pad.copy_begin;
+    int slope = 1;
+    if (column < pad.copy_begin || column + ITEMS > pad.copy_end) {
+        const pad_margin &margin = pad.margins[column >= pad.copy_begin];
+        if (column < margin.begin || column + ITEMS > margin.end)
+            return false;
+        slope = margin.slope;
+        of_column = margin.source + (column - margin.begin) * slope;
+    }
+    const int64_t source =
+        pad_join_sources(&pad, pad_source_of_row(&pad, args.gather, row), of_column);
     if (source < 0) {
         packet = {};
 #pragma unroll
@@ -24,12 +32,12 @@ DEVICE_INLINE bool load_plain_packet(const PadArguments &args, int64_t first, Pa
             insert_item(packet, i, fill_item<Item>(pad, source));
         return true;
     }
-    source += (column - pad.copy_begin) * pad.step;
-    if (pad.step != 1) {
+    if (slope != 1 || pad.step != 1) {
         packet = {};
 #pragma unroll
         for (int i = 0; i < ITEMS; i++)
-            insert_item(packet, i, static_cast<const Item *>(args.in)[source + i * pad.step]);
+            insert_item(packet, i,
+                        static_cast<const Item *>(args.in)[source + i * slope * pad.step]);
         return true;
     }
     if (OVERREAD && (source < OVERREAD || source + ITEMS + OVERREAD > pad.source_items))
