@@ -148,6 +148,7 @@ def test_small_windows(backend, rng, algorithm, extent):
         (2, 41),
         (3, 2, 9, 2),
         (2, 11, 1),
+        (3, 36, 1),
         (7, 12),
         (6, 14),
         (3, 15),

@@ -24,7 +24,7 @@ __host__ __device__ const linear_brick &brick_at(const char *bricks, int offset)
 
 __host__ __device__ Box box_for(const linear_pieces &setup) {
     return {1, LINEAR_TILE_HEIGHT + setup.piece_height - 1,
-            QUADS_ACROSS + (setup.piece_width + 2) / 4 + (setup.piece_width == 1)};
+            QUADS_ACROSS + (setup.piece_width + 2) / 4};
 }
 
 template <class Real>
@@ -70,6 +70,8 @@ DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const
         add_rows<5, false>(sums, brick, pixels, pitch);
     else if (brick.width == 3)
         add_rows<3, false>(sums, brick, pixels, pitch);
+    else if (brick.width == 1)
+        add_rows<1, false>(sums, brick, pixels, pitch);
     else
         add_rows<LINEAR_WIDEST_BRICK, false>(sums, brick, pixels, pitch);
 }

@@ -99,8 +99,7 @@ static void add_piece(const linear_dense *dense, linear_pieces *setup, linear_br
          brick.column += taps_across(setup, &brick)) {
         const int taps = taps_across(setup, &brick);
         // Code for 7 taps would cost more in cache misses than a column of zeros does.
-        brick.width =
-            taps > 5 ? (int)gimg_max(taps, LINEAR_USUAL_BRICK) : (int)gimg_max(taps | 1, 3);
+        brick.width = taps > 5 ? (int)gimg_max(taps, LINEAR_USUAL_BRICK) : taps | 1;
         for (brick.row = 0; brick.row < setup->piece_height; brick.row += brick.height + 1) {
             char *const end = (char *)(setup + 1) + setup->brick_bytes;
             brick.height = brick.zeros = 0;
