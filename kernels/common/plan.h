@@ -3,6 +3,8 @@
 
 #include "common/portable.h"
 
+static const double GIMG_LAUNCH_NANOSECONDS = 3000; // that one more kernel adds to a plan
+
 GIMG_EXTERN void *gimg_new_setup(gimg_plan *plan, size_t bytes);
 GIMG_EXTERN void *gimg_new_table(gimg_plan *plan, size_t bytes);
 

@@ -12,7 +12,6 @@
 enum { MOST_TAPS_OF_A_SMALL_BOX = 27 };
 // The cost in taps above which a small box may be faster as flat passes after all.
 static const double CPU_SMALL_BOX_COST = 9, GPU_SMALL_BOX_COST = 30;
-static const double LAUNCH_NANOSECONDS = 3000;
 
 typedef struct {
     int64_t iterations;
@@ -153,7 +152,7 @@ static int plan_small_box(const gimg_minplus_job *job, double cost, const gimg_t
     if (cost <= GPU_SMALL_BOX_COST || setup->add.method == MINPLUS_ADD_ITERATED)
         return 0;
     const int count = minplus_plan_box(job, target, setup->flat);
-    double flat_cost = (count - 1) * LAUNCH_NANOSECONDS / MINPLUS_TAP_NANOSECONDS /
+    double flat_cost = (count - 1) * GIMG_LAUNCH_NANOSECONDS / MINPLUS_TAP_NANOSECONDS /
                        (double)gimg_count(&job->shape);
     for (int pass = 0; pass < count; pass++)
         flat_cost += setup->flat[pass].cost;

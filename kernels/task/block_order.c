@@ -4,6 +4,7 @@
 // otherwise: with colours or time last, in Fortran order, or thin. A transposing copy costs no more
 // than a plain one, so this plans the job in a few orders, and adds the copies that each needs.
 #include "common/items.h"
+#include "common/plan.h"
 #include "task/block.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 const gimg_algorithm gimg_reordering = {"task/reordering", NULL};
 
 // Nanoseconds, on a large GPU. Only their ratios matter on the CPU, whose plans state no time.
-static const double BYTE_COPIED = 0.0007, BYTE_TRANSPOSED = 0.0008, LAUNCH = 3000;
+static const double BYTE_COPIED = 0.0007, BYTE_TRANSPOSED = 0.0008;
 static const double NARROWEST_ITEM = 1.4; // bytes: a narrower one takes as long to copy
 enum { LONG_ROW = 64, SMALL_PATCH = 24 }; // items: enough to fill a tile, and far too few
 enum { MOST_ORDERS = 4 };
@@ -93,9 +94,9 @@ static double nanoseconds_of(const gimg_task *task, const gimg_block *block, boo
         part = block->is_reordered ? gimg_reorder_layout(part, &block->order) : part;
         const bool crosses_bus = array->is_on_device != (task->target.device != GIMG_HOST);
         if (gimg_find_memory_order(&part, &unused))
-            total += LAUNCH + BYTE_TRANSPOSED * bytes_to_copy(&part);
+            total += GIMG_LAUNCH_NANOSECONDS + BYTE_TRANSPOSED * bytes_to_copy(&part);
         else if (!crosses_bus && !gimg_is_clean(&part))
-            total += LAUNCH + BYTE_COPIED * bytes_to_copy(&part);
+            total += GIMG_LAUNCH_NANOSECONDS + BYTE_COPIED * bytes_to_copy(&part);
     }
     return total;
 }
@@ -162,7 +163,7 @@ gimg_status gimg_plan_in_best_order(const gimg_task *task, const void *job, gimg
 
 gimg_status gimg_weigh_copying(const gimg_task *task, gimg_block *block) {
     if (!task->operation->reorder || task->target.forced ||
-        block->plan.nanoseconds < LAUNCH + 2 * least_nanoseconds(task, block))
+        block->plan.nanoseconds < GIMG_LAUNCH_NANOSECONDS + 2 * least_nanoseconds(task, block))
         return GIMG_OK;
     gimg_block trial = {block->box, .part = block->part};
     return keep_faster(task, gimg_plan_in_best_order(task, task->job, &trial), &trial, false,
