@@ -35,6 +35,7 @@ typedef struct {
     int last_axis; // the last one that is padded
     pad_axis axes[GIMG_MAX_AXES];
     gimg_item fill[2 * GIMG_MAX_AXES]; // before and after each axis
+    bool has_one_fill;                 // the border is the same constant on all sides
     gimg_border border;
     bool gathers;
     gimg_divider by_group, by_row;

@@ -21,6 +21,13 @@ static bool continues(const gimg_pad_job *job, const int64_t strides[], int axis
     return strides[axis] == strides[axis + 1] * job->shape.size[axis + 1];
 }
 
+static bool has_one_fill(const pad_setup *pad) {
+    bool are_equal = pad->border == GIMG_BORDER_CONSTANT;
+    for (int side = 1; side < 2 * (pad->last_axis + 1); side++)
+        are_equal &= memcmp(&pad->fill[side], &pad->fill[0], pad->item_size) == 0;
+    return are_equal;
+}
+
 // A margin ends where its source turns around or starts again.
 static void find_margins(pad_setup *pad) {
     const gimg_border border = pad->border;
@@ -79,15 +86,17 @@ static gimg_status plan_strided(const void *any_job, const int64_t strides[],
         indices += job->padded.size[axis];
     }
     const pad_axis *last = &pad->axes[pad->last_axis];
+    pad->has_one_fill = has_one_fill(pad);
     pad->by_group = gimg_make_divider(group);
     pad->by_row = gimg_make_divider(last->by_padded.divisor * group);
 
     // In a row of a few packets, most meet the padding.
+    enum { MOST_NARROW_ITEMS = 144 }; // of one or two bytes, which are slow to gather
     const bool is_short =
         pad->by_row.divisor > 1 && pad->by_row.divisor <= PAD_LONGEST_SHORT_ROW &&
         last->size * group <= INT32_MAX &&
         gimg_takes(target, &algorithms[SHORT_ROWS],
-                   pad->by_row.divisor * pad->item_size <= 2 * PAD_LONGEST_SHORT_ROW);
+                   pad->item_size > 2 || pad->by_row.divisor <= MOST_NARROW_ITEMS);
     plan->algorithm = &algorithms[target->device == GIMG_HOST ? CPU
                                   : is_short                  ? SHORT_ROWS
                                                               : PACKETS];

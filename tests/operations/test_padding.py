@@ -48,6 +48,17 @@ def test_margins_of_many_packets(backend, rng, dtype, mode):
             backend.assert_ran("pad/packets")
 
 
+@pytest.mark.parametrize("dtype", ITEM_SIZES)
+@pytest.mark.parametrize("constants", [7, ((7, 7), (7, 7), (7, 8)), ((7, 7), (6, 7), (7, 7))])
+def test_short_rows_of_nothing_but_fill(backend, rng, dtype, constants):
+    backend.take("pad/short_rows")
+    # In the narrowest, a packet has a row of the input between two of the fill.
+    for height, width in (1, 1), (1, 5), (3, 14), (20, 45):
+        array = noise(rng, (9, height, width), dtype)
+        check(backend, array, ((0, 1), (5, 3), (1, 2)), "constant", constants)
+        backend.assert_ran("pad/short_rows")
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_widths_in_any_number_of_axes(backend, seed):
     rng = np.random.default_rng(seed)

@@ -26,10 +26,7 @@ DEVICE_INLINE bool load_plain_packet(const PadArguments &args, int64_t first, Pa
     const int64_t source =
         pad_join_sources(&pad, pad_source_of_row(&pad, args.gather, row), of_column);
     if (source < 0) {
-        packet = {};
-#pragma unroll
-        for (int i = 0; i < ITEMS; i++)
-            insert_item(packet, i, fill_item<Item>(pad, source));
+        fill_packet<Item>(packet, pad, source);
         return true;
     }
     if (slope != 1 || pad.step != 1) {
@@ -92,5 +89,6 @@ __global__ void __launch_bounds__(THREADS) pad_packets(ARGUMENTS PadArguments ar
 gimg_status pad_in_packets(const void *setup, const gimg_buffers *buffers) {
     return launch_packets({pad_packets<uint8_t>, pad_packets<uint16_t>, pad_packets<uint32_t>,
                            pad_packets<uint64_t>, pad_packets<Packet>},
-                          sizeof(Leftovers), setup, buffers);
+                          PACKETS_PER_THREAD * THREADS * sizeof(Packet), sizeof(Leftovers), setup,
+                          buffers);
 }

@@ -24,6 +24,14 @@ DEVICE_INLINE Item fill_item(const pad_setup &pad, int64_t source) {
 }
 
 template <class Item>
+DEVICE_INLINE void fill_packet(Packet &packet, const pad_setup &pad, int64_t source) {
+    packet = {};
+#pragma unroll
+    for (int i = 0; i < int(sizeof(Packet) / sizeof(Item)); i++)
+        insert_item(packet, i, fill_item<Item>(pad, source));
+}
+
+template <class Item>
 DEVICE_INLINE Item fetch(const PadArguments &args, int64_t item) {
     int64_t row = item, column = gimg_split(&row, &args.pad.by_row);
     int64_t source = pad_join_sources(&args.pad, pad_source_of_row(&args.pad, args.gather, row),
@@ -34,12 +42,11 @@ DEVICE_INLINE Item fetch(const PadArguments &args, int64_t item) {
 
 // Takes a kernel for each size of item.
 inline gimg_status launch_packets(void (*const (&by_size_log2)[5])(PadArguments),
-                                  size_t shared_bytes, const void *setup,
+                                  int thread_block_bytes, size_t shared_bytes, const void *setup,
                                   const gimg_buffers *buffers) {
     const pad_setup &pad = *static_cast<const pad_setup *>(setup);
     int lead = int(uintptr_t(buffers->out[0]) % sizeof(Packet)) / pad.item_size;
-    int64_t thread_blocks = gimg_ceil_div((lead + pad.items) * pad.item_size,
-                                          sizeof(Packet) * PACKETS_PER_THREAD * THREADS);
+    int64_t thread_blocks = gimg_ceil_div((lead + pad.items) * pad.item_size, thread_block_bytes);
     return launch(
         by_size_log2[__builtin_ctz(pad.item_size)], {thread_blocks, THREADS, shared_bytes},
         buffers->stream,

@@ -4,7 +4,8 @@
 
 namespace {
 
-constexpr int BYTES = PACKETS_PER_THREAD * THREADS * sizeof(Packet); // of a thread block
+constexpr int PACKETS = 2 * PACKETS_PER_THREAD; // of a thread, so that more share the lists
+constexpr int BYTES = PACKETS * THREADS * sizeof(Packet); // of a thread block
 
 // The list of columns goes on for a packet beyond the row's end, into the next rows.
 struct __attribute__((aligned(8))) Column {
@@ -32,7 +33,7 @@ DEVICE_INLINE void write_packets(const PadArguments &args, const Lists &lists, i
     const pad_setup &pad = args.pad;
     Item *const out = static_cast<Item *>(args.out);
 #pragma unroll(ITEMS > 4 ? 1 : PACKETS_PER_THREAD)
-    for (int i = 0; i < PACKETS_PER_THREAD; i++) {
+    for (int i = 0; i < PACKETS; i++) {
         const int ahead = (i * THREADS + int(threadIdx.x)) * ITEMS;
         const int64_t first = start + ahead;
         if (GIMG_UNLIKELY(first < 0 || first + ITEMS > pad.items)) {
@@ -45,6 +46,14 @@ DEVICE_INLINE void write_packets(const PadArguments &args, const Lists &lists, i
         int row = skipped + ahead;
         const Column *const columns = lists.columns + gimg_split32(&row, &pad.by_row);
         Packet packet = {};
+        // With wide margins, most rows are all fill.
+        const int last_row = row + columns[ITEMS - 1].rows_ahead;
+        if (pad.has_one_fill && source_of_row(row) < 0 && source_of_row(last_row) < 0 &&
+            last_row <= row + 1) {
+            fill_packet<Item>(packet, pad, ~0);
+            *reinterpret_cast<Packet *>(out + first) = packet;
+            continue;
+        }
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
             const Column column = columns[item];
@@ -100,5 +109,5 @@ gimg_status pad_short_rows(const void *setup, const gimg_buffers *buffers) {
     const int64_t rows = rows_are_even(pad) ? 0 : BYTES / pad.item_size / pad.by_row.divisor + 2;
     return launch_packets({pad_rows<uint8_t>, pad_rows<uint16_t>, pad_rows<uint32_t>,
                            pad_rows<uint64_t>, pad_rows<Packet>},
-                          sizeof(Lists) + rows * sizeof(int64_t), setup, buffers);
+                          BYTES, sizeof(Lists) + rows * sizeof(int64_t), setup, buffers);
 }
