@@ -257,8 +257,9 @@ static bool suits_low_order(const resample_setup *setup, const gimg_shape *store
 
 // For fewer outputs of a low order, planning tiles takes longer than they could save.
 enum { FEWEST_TILED = 1 << 18 };
-// Where nearest pixels have up to this many channels, low_order copies them faster than tiles do.
-enum { MOST_COPIED_CHANNELS = 4 };
+// With up to so many channels, low_order beats tiles, as a pixel's channels share their
+// coordinates.
+enum { MOST_COPIED_CHANNELS = 4, MOST_INTERPOLATED_CHANNELS = 3 };
 
 static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
                        resample_setup *setup) {
@@ -278,10 +279,13 @@ static bool plan_tiles(const gimg_resample_job *job, const gimg_target *target,
     const int last = setup->sampled.ndim - 1;
     if (last < 0 || setup->sampled.axes[last].stride != 1)
         return false;
-    const bool copies_pixels = setup->sampled.interpolation == GIMG_NEAREST && !is_live[last] &&
-                               setup->sampled.axes[last].size <= MOST_COPIED_CHANNELS;
+    const int most_channels = setup->sampled.interpolation == GIMG_NEAREST ? MOST_COPIED_CHANNELS
+                              : setup->matrix_is_inline ? MOST_INTERPOLATED_CHANNELS
+                                                        : 0;
+    const bool has_few_channels = !is_live[last] && setup->sampled.axes[last].size <= most_channels;
     return gimg_takes(target, &algorithms[TILES],
-                      !setup->is_low_order || (setup->outputs >= FEWEST_TILED && !copies_pixels)) &&
+                      !setup->is_low_order ||
+                          (setup->outputs >= FEWEST_TILED && !has_few_channels)) &&
            resample_plan_tiles(setup, is_live,
                                setup->matrix_is_inline ? setup->matrix : job->matrices,
                                job->matrix_count, target);

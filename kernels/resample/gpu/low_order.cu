@@ -92,7 +92,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     };
     OneCell steady = {}; // on the tracks that do not vary
     steady.outside = fixed.outside;
-    if constexpr (IS_STRAIGHT) {
+    if constexpr (VARYING == 1) {
         double at[TRACKS];
         map(double(share.ahead) + setup.out_start[last], at);
         steady.template locate<VARYING, TRACKS>(args, 0, at);
@@ -232,12 +232,10 @@ bool runs_straight(const resample_rows &rows) {
 }
 
 // Narrow pixels gain more from sharing their coordinates. A nearest pixel has fewer to work out.
-bool spreads_channels(const Arguments &args) {
+bool has_wide_pixels(const resample_rows &rows) {
     constexpr int NARROWEST_COPIED = 12, NARROWEST_INTERPOLATED = 24; // bytes
-    const resample_rows &rows = args.rows;
-    return args.team_bits == STRAIGHT_TEAM_BITS &&
-           rows.channels * rows.work.setup.out_item_size >=
-               (rows.tracks[0].axis.taps == 1 ? NARROWEST_COPIED : NARROWEST_INTERPOLATED);
+    return rows.channels * rows.work.setup.out_item_size >=
+           (rows.tracks[0].axis.taps == 1 ? NARROWEST_COPIED : NARROWEST_INTERPOLATED);
 }
 
 // Shares the outputs out among teams, and returns the number of those.
@@ -249,15 +247,18 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
     args.width = last[0] * (args.spans_two_axes ? last[-1] : 1);
     args.row_count = setup.outputs / args.width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / args.width, 1));
-    const int64_t outputs = outputs_for_a_thread(setup, multiprocessors);
     const int most_bits = runs_straight(args.rows) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
+    const int lanes_for_a_pixel = has_wide_pixels(args.rows) ? args.rows.channels : 1;
     args.team_bits = 0;
     while (args.team_bits < STRAIGHT_TEAM_BITS &&
            (args.row_count < WARP >> args.team_bits ||
-            (args.team_bits < most_bits && 8 << args.team_bits <= args.width)))
+            (args.team_bits < most_bits && 8 << args.team_bits <= args.width * lanes_for_a_pixel)))
         args.team_bits++;
-    const int spread = spreads_channels(args) ? args.rows.channels : 1,
+    const int spread = args.team_bits == STRAIGHT_TEAM_BITS ? lanes_for_a_pixel : 1,
               step = (1 << args.team_bits) / spread;
+    // A map takes longer to set up if its matrix must be loaded.
+    const int64_t outputs = outputs_for_a_thread(setup.outputs * spread, multiprocessors,
+                                                 USUAL_OUTPUTS << args.is_matrix_unseen);
     args.own_channels = args.rows.channels / spread;
     args.by_spread = gimg_make_divider(spread);
     args.by_step = gimg_make_divider(step);

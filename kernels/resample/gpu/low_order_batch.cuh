@@ -4,12 +4,14 @@
 #include "common/gpu/values.cuh"
 #include "resample/gpu/low_order_cell.cuh"
 
+constexpr int USUAL_OUTPUTS = 16; // of a thread
+
 // More outputs share a thread's set-up, as long as there are threads enough to fill the GPU.
-inline int outputs_for_a_thread(const resample_setup &setup, int multiprocessors) {
-    constexpr int64_t MOST_OUTPUTS = 16, THREADS_FOR_A_MULTIPROCESSOR = 4096;
+inline int outputs_for_a_thread(int64_t outputs, int multiprocessors, int most = USUAL_OUTPUTS) {
+    constexpr int64_t THREADS_FOR_A_MULTIPROCESSOR = 4096;
     const int64_t even_share =
-        gimg_ceil_div(setup.outputs, THREADS_FOR_A_MULTIPROCESSOR * multiprocessors);
-    return int(gimg_min(gimg_round_up(even_share, 4), MOST_OUTPUTS));
+        gimg_ceil_div(outputs, THREADS_FOR_A_MULTIPROCESSOR * multiprocessors);
+    return int(gimg_min(gimg_round_up(even_share, 4), most));
 }
 
 template <class Real>

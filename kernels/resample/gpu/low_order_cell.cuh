@@ -96,8 +96,11 @@ struct Cell {
     template <int FROM = 0, int UNTIL = TRACKS>
     DEVICE_INLINE void locate(const Lattice &lattice, int first_track, const double (&at)[TRACKS]) {
         const sampling_track *const tracks = lattice.rows.tracks + first_track;
+        // Tracks before FIRST_LIVE were planned for two taps. Their coordinates are whole, so the
+        // last sample is inner too.
         const auto is_inner = [&](int track) {
-            return (at[track] >= tracks[track].inner_low) & (at[track] <= tracks[track].inner_high);
+            const double lowered = track < FIRST_LIVE ? at[track] - 0.5 : at[track];
+            return (at[track] >= tracks[track].inner_low) & (lowered <= tracks[track].inner_high);
         };
         const auto is_live = [](int track) {
             return track >= FIRST_LIVE && track < FIRST_LIVE + LIVE;

@@ -49,13 +49,14 @@ struct Listed {
 };
 
 // A larger batch and more thread blocks both add loads in flight, and both cost registers. The
-// balance is measured for two and three tracks, nearest and in float.
+// balance is measured.
 template <class Real, int LIVE, int TRACKS>
 constexpr int BATCH = TRACKS == 1 || (LIVE == 0 && TRACKS < 4) ? 4
-                      : sizeof(Real) << LIVE <= 32             ? 2
+                      : LIVE < 4                               ? 2
                                                                : 1;
 template <class Real, int LIVE, int TRACKS>
-constexpr int THREAD_BLOCKS = TRACKS > 2                       ? 6
+constexpr int THREAD_BLOCKS = LIVE == 3 && sizeof(Real) == 8   ? 5
+                              : TRACKS > 2                     ? 6
                               : LIVE == 2 && sizeof(Real) == 4 ? 10
                                                                : 8;
 
@@ -106,7 +107,7 @@ gimg_status resample_launch_listed(const resample_rows *rows, const gimg_buffers
         args.lists[track] =
             static_cast<const char *>(rows->work.operand) +
             rows->tracks[track].index * setup.outputs * gimg_item_size(setup.operand_dtype);
-    args.run = THREADS * outputs_for_a_thread(setup, buffers->multiprocessors);
+    args.run = THREADS * outputs_for_a_thread(setup.outputs, buffers->multiprocessors);
     const auto choose = rows->tracks[0].axis.taps == 1 ? choose_kernel<double, false>
                         : sums_in_float(setup)         ? choose_kernel<float, true>
                                                        : choose_kernel<double, true>;
