@@ -67,7 +67,7 @@ enum { LINEAR_LAUNCH_BYTES = 3 << 10 }; // of bricks
 typedef struct {
     int plane, top, left; // of its piece, in the window
     int row, column;      // in its piece
-    int height, width;    // the width is 1, 3, 5, 8 or 9
+    int height, width;    // the width is 3, 5, 8 or 9, or 1 if the window's is
     int zeros;            // among its weights
     int starts_piece;
     int bytes; // with its weights

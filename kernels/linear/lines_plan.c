@@ -15,6 +15,8 @@ enum { NARROWEST_COLUMNS = 32 }; // for a warp to read whole cache lines
 enum { MOST_CPU_FUSED_TAPS = 129 };
 // Combs take lines of up to so many taps, unless strips have rows this long.
 enum { MOST_COMBED_FLOATS = 11, MOST_COMBED_DOUBLES = 1 + LINEAR_GROUP, FULL_STRIP = 64 };
+// Even then they take so many, if the rows have gaps, which strips are slow to stage.
+enum { MOST_COMBED_IN_GAPS = 7 };
 
 // With a gap before them: see first_weight.
 static int weights_of(const linear_line *line) {
@@ -250,12 +252,14 @@ static bool takes_combs(const linear_pass *pass, const gimg_target *target, gimg
         view->width >= FULL_STRIP ||
         (view->width <= LINEAR_MOST_STRIP_CHANNELS && view->frames >= FEWEST_STRIP_ROWS &&
          view->height * view->width >= FULL_STRIP);
+    const bool has_gaps = llabs(view->width > 1 ? pass->strides.pixel : pass->strides.row) > 1;
+    const int most_taps = fills_strips ? has_gaps * MOST_COMBED_IN_GAPS
+                          : pass->arithmetic.precision == LINEAR_DOUBLE ? MOST_COMBED_DOUBLES
+                                                                        : MOST_COMBED_FLOATS;
     const gimg_shape shape = {3, {view->frames, view->height, view->width}};
     const gimg_window window = window_down(line);
     const int64_t strides[] = {pass->strides.frame, pass->strides.row, pass->strides.pixel};
-    return gimg_takes(target, &linear_algorithms[LINEAR_COMBS],
-                      !fills_strips && (line->taps <= MOST_COMBED_FLOATS ||
-                                        pass->arithmetic.precision == LINEAR_DOUBLE)) &&
+    return gimg_takes(target, &linear_algorithms[LINEAR_COMBS], line->taps <= most_taps) &&
            gimg_lay_combs(&shape, &window, strides, combs);
 }
 

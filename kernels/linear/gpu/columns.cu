@@ -6,12 +6,13 @@
 
 namespace {
 
-constexpr int THREADS = 256, STACKED = THREADS / WARP;
+constexpr int THREADS = 256, MOST_LEVELS = THREADS / WARP;
 
 struct Arguments {
     linear_lines setup;
-    // A *stack* is STACKED groups in each of a few adjacent columns.
-    gimg_divider by_columns, by_stacks, by_groups; // of a stack, of a row and of a frame
+    // A *stack* is a few adjacent columns, with one group of each on each of its *levels*.
+    gimg_divider by_columns, by_levels; // of a stack
+    gimg_divider by_stacks, by_groups;  // of a row, and of a frame
     const void *in, *earlier, *summed, *table;
     void *out;
     int plain_row_bytes; // 0 unless a PlainColumn can serve
@@ -106,11 +107,11 @@ struct Place {
 
 DEVICE_INLINE Place find_place(const Arguments &args) {
     int64_t rest = int64_t(blockIdx.x) * THREADS + threadIdx.x;
-    const int64_t within = gimg_split(&rest, &args.by_columns), level = rest % STACKED;
-    rest /= STACKED;
+    const int64_t within = gimg_split(&rest, &args.by_columns);
+    const int64_t level = gimg_split(&rest, &args.by_levels);
     Place place;
     place.column = gimg_split(&rest, &args.by_stacks) * args.by_columns.divisor + within;
-    place.frame = rest * STACKED + level;
+    place.frame = rest * args.by_levels.divisor + level;
     place.group = gimg_split(&place.frame, &args.by_groups);
     place.exists = place.column < args.setup.view.width && place.frame < args.setup.view.frames;
     place.column = gimg_min(place.column, args.setup.view.width - 1);
@@ -197,15 +198,17 @@ gimg_status launch_stacks(void (*kernel)(Arguments), const linear_lines &setup, 
     // Short rows are not cut, so that no lane is idle.
     const int64_t width = setup.view.width, stack_width = width < 4 * WARP ? width : WARP;
     const int64_t stacks = gimg_ceil_div(width, stack_width);
+    const int64_t levels = gimg_even_part(setup.view.frames * groups, MOST_LEVELS);
     const int64_t threads =
-        gimg_round_up(setup.view.frames * groups, STACKED) * stacks * stack_width;
+        gimg_round_up(setup.view.frames * groups, levels) * stacks * stack_width;
     const int64_t row_bytes = setup.strides.row * linear_real_size(&setup.arithmetic);
     const bool is_plain = !setup.down.is_box && row_bytes == int(row_bytes) &&
                           setup.arithmetic.dtype == linear_dtype_of(setup.arithmetic.precision);
     return launch(kernel, {gimg_ceil_div(threads, THREADS), THREADS, 0}, buffers.stream,
-                  Arguments{setup, gimg_make_divider(stack_width), gimg_make_divider(stacks),
-                            gimg_make_divider(groups), buffers.in[0], buffers.in[1], buffers.in[2],
-                            buffers.table, buffers.out[0], is_plain ? int(row_bytes) : 0});
+                  Arguments{setup, gimg_make_divider(stack_width), gimg_make_divider(levels),
+                            gimg_make_divider(stacks), gimg_make_divider(groups), buffers.in[0],
+                            buffers.in[1], buffers.in[2], buffers.table, buffers.out[0],
+                            is_plain ? int(row_bytes) : 0});
 }
 
 } // namespace

@@ -59,10 +59,13 @@ DEVICE_INLINE void add_rows(Patch<Real> &sums, const linear_brick &brick, const 
     descent.template add_up_to<TURN - 1>(sums, left);
 }
 
-template <class Real>
+// A window of one column has a kernel of its own, as one more case here slows the others by 8%.
+template <bool IS_COLUMN, class Real>
 DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const Quad<Real> *pixels,
                              int pitch, bool tests_zeros) {
-    if (tests_zeros)
+    if constexpr (IS_COLUMN)
+        add_rows<1, false>(sums, brick, pixels, pitch);
+    else if (tests_zeros)
         add_rows<LINEAR_WIDEST_BRICK, true>(sums, brick, pixels, pitch);
     else if (brick.width == LINEAR_USUAL_BRICK)
         add_rows<LINEAR_USUAL_BRICK, false>(sums, brick, pixels, pitch);
@@ -70,14 +73,12 @@ DEVICE_INLINE void add_brick(Patch<Real> &sums, const linear_brick &brick, const
         add_rows<5, false>(sums, brick, pixels, pitch);
     else if (brick.width == 3)
         add_rows<3, false>(sums, brick, pixels, pitch);
-    else if (brick.width == 1)
-        add_rows<1, false>(sums, brick, pixels, pitch);
     else
         add_rows<LINEAR_WIDEST_BRICK, false>(sums, brick, pixels, pitch);
 }
 
 // With registers to spare, the compiler would put weights in them, and their banks would conflict.
-template <class Real>
+template <class Real, bool IS_COLUMN>
 __global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 5 : 2)
     dense_in_pieces(ARGUMENTS Arguments args) {
     const linear_pieces &setup = args.setup;
@@ -105,10 +106,11 @@ __global__ void __launch_bounds__(THREADS_OF<Real>, sizeof(Real) == 4 ? 5 : 2)
 #pragma unroll 1
         do {
             const linear_brick &brick = brick_at(args.bricks, done);
-            add_brick(sums, brick,
-                      staged + (y + brick.row) * box.quads + threadIdx.x % QUADS_ACROSS +
-                          brick.column / 4,
-                      box.quads, brick.zeros > (are_finite ? brick.height * brick.width / 2 : 0));
+            add_brick<IS_COLUMN>(sums, brick,
+                                 staged + (y + brick.row) * box.quads + threadIdx.x % QUADS_ACROSS +
+                                     brick.column / 4,
+                                 box.quads,
+                                 brick.zeros > (are_finite ? brick.height * brick.width / 2 : 0));
             done += brick.bytes;
         } while (done < setup.brick_bytes && !brick_at(args.bricks, done).starts_piece);
     }
@@ -137,7 +139,8 @@ gimg_status launch_pieces(const linear_pieces &setup, const gimg_buffers &buffer
         args.setup.arithmetic.out_dtype =
             is_last ? setup.arithmetic.out_dtype : linear_dtype_of(setup.arithmetic.precision);
         args.setup.arithmetic.headroom = is_last ? setup.arithmetic.headroom : 1;
-        GIMG_TRY(launch(dense_in_pieces<Real>,
+        GIMG_TRY(launch(setup.piece_width == 1 ? dense_in_pieces<Real, true>
+                                               : dense_in_pieces<Real, false>,
                         {setup.tiling.tiles, THREADS_OF<Real>, staged_bytes<Real>(box_for(setup))},
                         buffers.stream, args));
         args.earlier = sums;

@@ -72,6 +72,13 @@ static int taps_across(const linear_pieces *setup, const linear_brick *brick) {
     return left <= LINEAR_WIDEST_BRICK ? left : LINEAR_USUAL_BRICK;
 }
 
+static int brick_width(const linear_pieces *setup, int taps) {
+    if (setup->piece_width == 1)
+        return 1;
+    // Code for 7 taps would cost more in cache misses than a column of zeros does.
+    return (int)(taps > 5 ? gimg_max(taps, LINEAR_USUAL_BRICK) : gimg_max(taps | 1, 3));
+}
+
 // Appends a row to the brick's weights, unless all its taps are zero.
 static bool add_row(const linear_dense *dense, const linear_pieces *setup, linear_brick *brick,
                     void *weights) {
@@ -97,9 +104,7 @@ static void add_piece(const linear_dense *dense, linear_pieces *setup, linear_br
     brick.starts_piece = true;
     for (brick.column = 0; brick.column < setup->piece_width;
          brick.column += taps_across(setup, &brick)) {
-        const int taps = taps_across(setup, &brick);
-        // Code for 7 taps would cost more in cache misses than a column of zeros does.
-        brick.width = taps > 5 ? (int)gimg_max(taps, LINEAR_USUAL_BRICK) : taps | 1;
+        brick.width = brick_width(setup, taps_across(setup, &brick));
         for (brick.row = 0; brick.row < setup->piece_height; brick.row += brick.height + 1) {
             char *const end = (char *)(setup + 1) + setup->brick_bytes;
             brick.height = brick.zeros = 0;
