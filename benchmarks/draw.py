@@ -129,7 +129,8 @@ def masks(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     if len(data.shape) < 4 and rng.random() < 0.4:
         cross = disc(1, count).reshape(_spread(data, 3, 1))
         structure = np.pad(cross, [(int(side == 1),) * 2 for side in cross.shape])
-        fills = count == len(data.shape) and rng.random() < 0.3  # or CuPy's result is not SciPy's
+        # CuPy's fill is not SciPy's across frames, nor on a signal, where it fills the last gap.
+        fills = count == len(data.shape) and rng.random() < 0.3 and count > 1
         return "binary_fill_holes" if fills else "label", {"structure": structure}
     window = _window(rng, data, 400)
     structure = window["footprint"] if "footprint" in window else np.ones(window["size"], bool)
