@@ -11,6 +11,7 @@ from benchmarks.footprints import disc
 
 Rng = np.random.Generator
 MOST_TAPS_READ = 1.5e9  # by a rank filter, to keep CuPy's time short
+MOST_MASK_ITEMS = 10**9  # CuPy's variance of narrow integers takes a whole array for each label
 
 
 class Data(NamedTuple):
@@ -143,7 +144,8 @@ def measuring(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
     if len(data.shape) in (2, 3) and max(data.shape) < 3 * min(data.shape) and rng.random() < 0.6:
         return "distance_transform_edt", {}
     name = pick(rng, "sum_labels", "mean", "variance", "maximum")
-    return name, {"index": np.arange(1, pick(rng, 3, 30, 300) + 1)}
+    most = MOST_MASK_ITEMS // math.prod(data.shape) if name == "variance" else math.inf
+    return name, {"index": np.arange(1, min(pick(rng, 3, 30, 300), most) + 1)}
 
 
 def quantiles(rng: Rng, data: Data) -> tuple[str, dict[str, Any]]:
