@@ -187,6 +187,33 @@ def test_a_placed_matrix_that_moves_an_axis_by_whole_steps(backend, rng, mode, s
         assert_close(result, ndimage.affine_transform(image, matrix, **options), abs(image).max())
 
 
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("sides", [(7, 1), (5, 171), (1, 700), (3, 4, 45)])
+def test_a_placed_matrix_that_may_leave_channels_alone(backend, rng, order, channels, sides):
+    ndim = len(sides) + 1
+    backend.take("resample/low_order")
+    # Each entry but the first spoils that, on all rows or on some.
+    for entry in (0, 0), (0, -2), (-1, 0), (-1, -3), (-1, -2), (-1, -1):
+        image = noise(rng, (*sides, channels), rng.choice(["float32", "uint16"]))
+        matrix = np.eye(ndim, ndim + 1)
+        matrix[:-1, [*range(ndim - 1), ndim]] += rng.uniform(-0.02, 0.02, (ndim - 1, ndim))
+        matrix[entry] += 1
+        if rng.random() < 0.3:  # the first axis counts frames
+            matrix[0] = np.eye(ndim + 1)[0]
+        options = {
+            "output_shape": (*sides, max(channels + rng.choice([0, 0, -1, 1]), 1)),
+            "order": order,
+            "mode": rng.choice(["constant", "grid-constant", "mirror"]).item(),
+            "cval": 3,
+        }
+        image = image[..., :: rng.choice([1, -1])]
+        result = backend.run(ndi.affine_transform, image, backend.put(matrix), **options)
+        backend.assert_ran("resample/low_order")
+        expected = ndimage.affine_transform(image.astype(float), matrix, **options)
+        assert_close(result, expected, max(abs(image).max(), 3))
+
+
 @pytest.mark.parametrize("placed", [False, True])
 @pytest.mark.parametrize("order", [0, 3])
 def test_every_form_of_matrix(backend, rng, order, placed):

@@ -160,7 +160,7 @@ CASES = [
     minplus((60, 60), np.where(np.eye(25), np.inf, 0)),
     *(
         (shape, "float32", lambda image: gimg.pad(image, 2), lambda image: np.pad(image, 2))
-        for shape in [(20, 170), (70, 3)]
+        for shape in [(20, 270), (70, 3)]
     ),
     (
         (9, 9),

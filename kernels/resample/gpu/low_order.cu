@@ -14,18 +14,29 @@ constexpr int SHORT_ROW = 64; // too short to be worth a map of its own
 // samples lie close together at any angle. Without turning, whole warps are best.
 constexpr int TURNED_TEAM_BITS = 3, STRAIGHT_TEAM_BITS = 5;
 
-struct Arguments : Lattice {
-    int64_t row_count, width;
-    int team_bits, band_bits, run;
-    gimg_divider by_runs, by_rows; // of a row, and of a matrix
-    bool is_matrix_unseen;         // by the host
+// How a thread goes along a row.
+struct Walk {
+    int64_t width;
+    double first_index; // of the row's first output, within the whole result
+    int channels, own_channels;
+    unsigned channel_stride;
     // With a short last axis, a row spans the last two. Its maps are then along the first of those,
     // and have the last one's factor in place of a `before`.
     bool spans_two_axes;
+};
+
+struct Arguments : Lattice {
+    // The second serves if the matrix turns out to leave a last axis of a few channels alone. It
+    // has no channels if that cannot be.
+    Walk walks[2];
+    int64_t row_count;
+    int team_bits, band_bits, run;
+    gimg_divider by_runs, by_rows; // of a row, and of a matrix
+    bool is_matrix_unseen;         // by the host
     // Wide pixels are *spread*: each channel has a thread of its own, so that a team's stores are
     // consecutive. Otherwise a thread goes through the channels, which share their coordinates.
     gimg_divider by_spread, by_step; // the step is the pixels that a team does at a time
-    int own_channels;
+    gimg_divider by_channels;        // of the second walk
 };
 
 // The coordinates of an output in a row that spans two axes.
@@ -44,8 +55,9 @@ DEVICE_INLINE void map_two_axes(const resample_setup &setup, const gimg_scale *m
 DEVICE_INLINE gimg_scale map_row(const Arguments &args, int axis, int64_t row, int64_t matrix) {
     const resample_work &work = args.rows.work;
     const int last = work.setup.out_shape.ndim - 1;
-    gimg_scale along = resample_map_along(&work, axis, row, last - args.spans_two_axes);
-    if (args.spans_two_axes)
+    const bool spans_two_axes = args.walks[0].spans_two_axes;
+    gimg_scale along = resample_map_along(&work, axis, row, last - spans_two_axes);
+    if (spans_two_axes)
         along.before = resample_matrix_entry(&work, matrix, axis, last);
     return along;
 }
@@ -57,7 +69,8 @@ struct Share {
     // An output of the team's run, whose inputs this thread sends for at once. Between them, the
     // team then has the whole run on its way from memory.
     int64_t ahead;
-    int channel; // the first
+    int channel = 0;             // the first
+    bool finds_channels = false; // and so takes the second walk
 };
 
 // `maps` has the row's map for each track. Only the first VARYING tracks change along the row.
@@ -68,10 +81,10 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     constexpr int SIZE = TRACKS == 1 ? 4 : (TRACKS == 2 ? 2 : 1) * (LIVE == 0 ? 2 : 1);
     constexpr bool IS_STRAIGHT = VARYING < TRACKS;
     const resample_setup &setup = args.rows.work.setup;
-    const int channels = args.rows.channels, last = setup.out_shape.ndim - 1;
+    const Walk &walk = args.walks[share.finds_channels];
     Cell<typename OneCell::Real, 0, 1> fixed; // on the tracks that are not active
     fixed.outside = 0;
-    unsigned origin = share.channel * unsigned(args.rows.channel_stride);
+    unsigned origin = share.channel * walk.channel_stride;
 #pragma unroll 1
     for (int track = TRACKS; track < setup.sampled.ndim; track++) {
         fixed.locate(args, track, {sampling_coordinate(maps[track], 0)});
@@ -81,7 +94,7 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     double before = 0, factors[TRACKS], afters[TRACKS];
 #pragma unroll
     for (int track = 0; track < TRACKS; track++) {
-        before += maps[track].before;
+        before += share.finds_channels ? 0 : maps[track].before;
         factors[track] = maps[track].factor;
         afters[track] = maps[track].after;
     }
@@ -94,20 +107,20 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
     steady.outside = fixed.outside;
     if constexpr (VARYING == 1) {
         double at[TRACKS];
-        map(double(share.ahead) + setup.out_start[last], at);
+        map(double(share.ahead) + walk.first_index, at);
         steady.template locate<VARYING, TRACKS>(args, 0, at);
         OneCell ahead = steady;
         ahead.template locate<0, VARYING>(args, 0, at);
         prefetch_to_l2(sample_at(args, origin + ahead.offset(ahead.CORNERS - 1)));
     }
-    double x = double(share.start) + (args.spans_two_axes ? 0 : setup.out_start[last]);
+    double x = double(share.start) + walk.first_index;
     const double step = int(args.by_step.divisor);
-    const int stride = int(args.by_step.divisor) * channels;
-    int64_t output = (share.row * args.width + share.start) * channels + share.channel;
+    const int stride = int(args.by_step.divisor) * walk.channels;
+    int64_t output = (share.row * walk.width + share.start) * walk.channels + share.channel;
 #pragma unroll 1
     for (int count = share.count; count > 0; count -= SIZE, output += SIZE * stride) {
         double at[SIZE][TRACKS];
-        if (IS_STRAIGHT || !args.spans_two_axes) {
+        if (IS_STRAIGHT || !walk.spans_two_axes) {
 #pragma unroll
             for (int i = 0; i < SIZE; i++, x += step)
                 map(x, at[i]);
@@ -126,9 +139,8 @@ DEVICE_INLINE void along_row(const Arguments &args, const gimg_scale *maps, Shar
         int channel = 0;
 #pragma unroll 1
         do
-            batch.finish(args, origin + channel * unsigned(args.rows.channel_stride),
-                         output + channel, stride);
-        while (++channel < args.own_channels);
+            batch.finish(args, origin + channel * walk.channel_stride, output + channel, stride);
+        while (++channel < walk.own_channels);
     }
 }
 
@@ -140,6 +152,16 @@ DEVICE_INLINE bool has_whole_numbers(const gimg_scale &map) {
 
 DEVICE_INLINE bool is_one_whole_number(const gimg_scale &map) {
     return map.before == 0 && map.factor == 0 && map.after == rint(map.after);
+}
+
+// Whether, in a row that spans two axes, the last gives the first track's coordinate and no other.
+template <int TRACKS>
+DEVICE_INLINE bool keeps_channels(const gimg_scale *maps) {
+    bool keeps = maps[0].before == 1 && maps[0].factor == 0 && maps[0].after == 0;
+#pragma unroll
+    for (int track = 1; track < TRACKS; track++)
+        keeps &= maps[track].before == 0;
+    return keeps;
 }
 
 // On a multiprocessor. A thread needs more registers for many corners, or for a batch of outputs.
@@ -169,11 +191,11 @@ __global__ void __launch_bounds__(THREADS,
     for (int track = member; has_row && track < ndim; track += team)
         maps[track] = map_row(args, args.rows.tracks[track].index, row, matrix);
     __syncwarp();
-    const int length = int(gimg_min(args.width - start, args.run));
+    const int length = int(gimg_min(args.walks[0].width - start, args.run));
     if (!has_row)
         return;
     Share share = {row, start + member, (length - member + team - 1) >> args.team_bits,
-                   start + (member * length >> args.team_bits), 0};
+                   start + (member * length >> args.team_bits)};
     if (args.by_spread.divisor > 1) {
         const int step = int(args.by_step.divisor);
         int pixel = member;
@@ -183,8 +205,17 @@ __global__ void __launch_bounds__(THREADS,
         gimg_split32(&share.count, &args.by_step);
     }
     // The host cannot see that a matrix on the GPU leaves the frames or the channels alone.
+    constexpr bool ALL_ALIKE = VARYING == TRACKS && (LIVE == 0 || LIVE == TRACKS);
+    if (TRACKS > 2 && ALL_ALIKE && args.walks[1].channels > 0 && keeps_channels<TRACKS>(maps)) {
+        int first = int(start), end = int(start) + length; // these become pixels
+        gimg_split32(&first, &args.by_channels);
+        gimg_split32(&end, &args.by_channels);
+        share.start = first + member;
+        share.count = (end - first - member + team - 1) >> args.team_bits;
+        share.finds_channels = true;
+    }
     if constexpr (LIVE > 2 && VARYING == LIVE) {
-        if (args.is_matrix_unseen && is_one_whole_number(maps[LIVE - 1]))
+        if (args.is_matrix_unseen && !share.finds_channels && is_one_whole_number(maps[LIVE - 1]))
             return along_row<Cell<Real, LIVE - 1, LIVE - 1>>(args, maps, share);
         if (args.is_matrix_unseen && has_whole_numbers(maps[0]))
             return along_row<Cell<Real, LIVE - 1, LIVE, 1>>(args, maps, share);
@@ -238,32 +269,52 @@ bool has_wide_pixels(const resample_rows &rows) {
            (rows.tracks[0].axis.taps == 1 ? NARROWEST_COPIED : NARROWEST_INTERPOLATED);
 }
 
+void plan_walks(Arguments &args) {
+    const resample_rows &rows = args.rows;
+    const resample_setup &setup = rows.work.setup;
+    const int last = setup.out_shape.ndim - 1;
+    const int64_t *const sizes = setup.out_shape.size;
+    args.walks[0] = {sizes[last],   setup.out_start[last],         rows.channels,
+                     rows.channels, unsigned(rows.channel_stride), false};
+    args.walks[1] = {};
+    if (!args.is_matrix_unseen || last == 0 || sizes[last] > SHORT_ROW ||
+        sizes[last] * sizes[last - 1] >= INT32_MAX / 2)
+        return;
+    args.walks[0] = {sizes[last] * sizes[last - 1], 0, 1, 1, 0, true};
+    const int channels = int(sizes[last]);
+    const sampling_axis &axis = rows.tracks[0].axis;
+    // For wider pixels, the scattered stores would cost more than the shared coordinates save.
+    const int most_bytes = axis.taps == 1 ? 8 : 16;
+    if (channels * setup.out_item_size <= most_bytes && channels <= axis.held && axis.first == 0 &&
+        setup.out_start[last] == 0)
+        args.walks[1] = {sizes[last - 1], setup.out_start[last - 1], channels,
+                         channels,        args.steps[0].stride,      false};
+    args.by_channels = gimg_make_divider(channels);
+}
+
 // Shares the outputs out among teams, and returns the number of those.
 int64_t form_teams(Arguments &args, int multiprocessors) {
     const resample_setup &setup = args.rows.work.setup;
-    const int64_t *const last = &setup.out_shape.size[setup.out_shape.ndim - 1];
-    args.spans_two_axes = args.is_matrix_unseen && setup.out_shape.ndim > 1 &&
-                          last[0] <= SHORT_ROW && last[0] * last[-1] < INT32_MAX / 2;
-    args.width = last[0] * (args.spans_two_axes ? last[-1] : 1);
-    args.row_count = setup.outputs / args.width;
-    args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / args.width, 1));
+    const int64_t width = args.walks[0].width;
+    args.row_count = setup.outputs / width;
+    args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / width, 1));
     const int most_bits = runs_straight(args.rows) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
     const int lanes_for_a_pixel = has_wide_pixels(args.rows) ? args.rows.channels : 1;
     args.team_bits = 0;
     while (args.team_bits < STRAIGHT_TEAM_BITS &&
            (args.row_count < WARP >> args.team_bits ||
-            (args.team_bits < most_bits && 8 << args.team_bits <= args.width * lanes_for_a_pixel)))
+            (args.team_bits < most_bits && 8 << args.team_bits <= width * lanes_for_a_pixel)))
         args.team_bits++;
     const int spread = args.team_bits == STRAIGHT_TEAM_BITS ? lanes_for_a_pixel : 1,
               step = (1 << args.team_bits) / spread;
     // A map takes longer to set up if its matrix must be loaded.
     const int64_t outputs = outputs_for_a_thread(setup.outputs * spread, multiprocessors,
                                                  USUAL_OUTPUTS << args.is_matrix_unseen);
-    args.own_channels = args.rows.channels / spread;
+    args.walks[0].own_channels /= spread;
     args.by_spread = gimg_make_divider(spread);
     args.by_step = gimg_make_divider(step);
-    args.run = int(gimg_round_up(gimg_even_part(args.width, outputs * step), step));
-    args.by_runs = gimg_make_divider(gimg_ceil_div(args.width, args.run));
+    args.run = int(gimg_round_up(gimg_even_part(width, outputs * step), step));
+    args.by_runs = gimg_make_divider(gimg_ceil_div(width, args.run));
     args.band_bits = 0;
     while (2 << args.band_bits <= gimg_min(THREADS >> args.team_bits, args.row_count))
         args.band_bits++;
@@ -277,6 +328,7 @@ gimg_status resample_launch_low_order(const resample_rows *rows, const gimg_buff
     Arguments args;
     lay_lattice(*rows, args);
     args.is_matrix_unseen = !setup.matrix_is_inline && setup.map <= GIMG_MAP_LINEAR_PART;
+    plan_walks(args);
     const int64_t teams = form_teams(args, buffers->multiprocessors);
     const int together = THREADS >> args.team_bits;
     return launch(choose_kernel(*rows),
