@@ -253,8 +253,14 @@ Kernel choose_kernel(const resample_rows &rows) {
 }
 
 // Whether a row of outputs reads along the array's own rows, or is likely to.
-bool runs_straight(const resample_rows &rows) {
+bool runs_straight(const Arguments &args) {
+    const resample_rows &rows = args.rows;
     const resample_setup &setup = rows.work.setup;
+    // A few items to a pixel are most often channels. A warp then stores whole cache lines of them.
+    constexpr int MOST_LIKELY_CHANNELS = 8, LONG_ROW = 2048;
+    if (args.walks[0].spans_two_axes && args.walks[1].channels == 0)
+        return setup.out_shape.size[setup.out_shape.ndim - 1] <= MOST_LIKELY_CHANNELS &&
+               args.walks[0].width >= LONG_ROW;
     bool is_straight = true;
     for (int track = 0; track < setup.sampled.ndim; track++)
         is_straight &=
@@ -298,7 +304,7 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
     const int64_t width = args.walks[0].width;
     args.row_count = setup.outputs / width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / width, 1));
-    const int most_bits = runs_straight(args.rows) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
+    const int most_bits = runs_straight(args) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
     const int lanes_for_a_pixel = has_wide_pixels(args.rows) ? args.rows.channels : 1;
     args.team_bits = 0;
     while (args.team_bits < STRAIGHT_TEAM_BITS &&
