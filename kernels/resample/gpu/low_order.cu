@@ -13,6 +13,7 @@ constexpr int SHORT_ROW = 64; // too short to be worth a map of its own
 // A *team* of 2^bits threads shares a row. A warp then covers a few outputs of several rows, whose
 // samples lie close together at any angle. Without turning, whole warps are best.
 constexpr int TURNED_TEAM_BITS = 3, STRAIGHT_TEAM_BITS = 5;
+constexpr int FEWEST_TRACKS_WITH_CHANNELS = 3; // an image's two, and the channels
 
 // How a thread goes along a row.
 struct Walk {
@@ -36,7 +37,6 @@ struct Arguments : Lattice {
     // Wide pixels are *spread*: each channel has a thread of its own, so that a team's stores are
     // consecutive. Otherwise a thread goes through the channels, which share their coordinates.
     gimg_divider by_spread, by_step; // the step is the pixels that a team does at a time
-    gimg_divider by_channels;        // of the second walk
 };
 
 // The coordinates of an output in a row that spans two axes.
@@ -206,10 +206,12 @@ __global__ void __launch_bounds__(THREADS,
     }
     // The host cannot see that a matrix on the GPU leaves the frames or the channels alone.
     constexpr bool ALL_ALIKE = VARYING == TRACKS && (LIVE == 0 || LIVE == TRACKS);
-    if (TRACKS > 2 && ALL_ALIKE && args.walks[1].channels > 0 && keeps_channels<TRACKS>(maps)) {
+    if (TRACKS >= FEWEST_TRACKS_WITH_CHANNELS && ALL_ALIKE && args.walks[1].channels > 0 &&
+        keeps_channels<TRACKS>(maps)) {
         int first = int(start), end = int(start) + length; // these become pixels
-        gimg_split32(&first, &args.by_channels);
-        gimg_split32(&end, &args.by_channels);
+        const gimg_divider &by_channels = work.setup.by_out_size[work.setup.out_shape.ndim - 1];
+        gimg_split32(&first, &by_channels);
+        gimg_split32(&end, &by_channels);
         share.start = first + member;
         share.count = (end - first - member + team - 1) >> args.team_bits;
         share.finds_channels = true;
@@ -268,11 +270,12 @@ bool runs_straight(const Arguments &args) {
     return is_straight;
 }
 
-// Narrow pixels gain more from sharing their coordinates. A nearest pixel has fewer to work out.
-bool has_wide_pixels(const resample_rows &rows) {
-    constexpr int NARROWEST_COPIED = 12, NARROWEST_INTERPOLATED = 24; // bytes
-    return rows.channels * rows.work.setup.out_item_size >=
-           (rows.tracks[0].axis.taps == 1 ? NARROWEST_COPIED : NARROWEST_INTERPOLATED);
+// A wide pixel's scattered stores cost more than sharing its coordinates saves. A nearest pixel
+// has fewer of those to work out.
+bool is_pixel_wide(const resample_rows &rows, int channels) {
+    constexpr int NARROW_IF_COPIED = 8, NARROW_IF_INTERPOLATED = 16; // bytes, at most
+    return channels * rows.work.setup.out_item_size >
+           (rows.tracks[0].axis.taps == 1 ? NARROW_IF_COPIED : NARROW_IF_INTERPOLATED);
 }
 
 void plan_walks(Arguments &args) {
@@ -289,13 +292,10 @@ void plan_walks(Arguments &args) {
     args.walks[0] = {sizes[last] * sizes[last - 1], 0, 1, 1, 0, true};
     const int channels = int(sizes[last]);
     const sampling_axis &axis = rows.tracks[0].axis;
-    // For wider pixels, the scattered stores would cost more than the shared coordinates save.
-    const int most_bytes = axis.taps == 1 ? 8 : 16;
-    if (channels * setup.out_item_size <= most_bytes && channels <= axis.held && axis.first == 0 &&
-        setup.out_start[last] == 0)
+    if (rows.active >= FEWEST_TRACKS_WITH_CHANNELS && !is_pixel_wide(rows, channels) &&
+        channels <= axis.held && axis.first == 0 && setup.out_start[last] == 0)
         args.walks[1] = {sizes[last - 1], setup.out_start[last - 1], channels,
                          channels,        args.steps[0].stride,      false};
-    args.by_channels = gimg_make_divider(channels);
 }
 
 // Shares the outputs out among teams, and returns the number of those.
@@ -305,7 +305,8 @@ int64_t form_teams(Arguments &args, int multiprocessors) {
     args.row_count = setup.outputs / width;
     args.by_rows = gimg_make_divider(gimg_max(gimg_count(&setup.out_shape) / width, 1));
     const int most_bits = runs_straight(args) ? STRAIGHT_TEAM_BITS : TURNED_TEAM_BITS;
-    const int lanes_for_a_pixel = has_wide_pixels(args.rows) ? args.rows.channels : 1;
+    const int lanes_for_a_pixel =
+        is_pixel_wide(args.rows, args.rows.channels) ? args.rows.channels : 1;
     args.team_bits = 0;
     while (args.team_bits < STRAIGHT_TEAM_BITS &&
            (args.row_count < WARP >> args.team_bits ||
