@@ -212,6 +212,8 @@ typedef struct {
     // How many slices, along the third axis from the end, are faster together than apart. Blocks
     // keep a multiple of them if memory allows.
     int (*slices_together)(const void *job, const gimg_target *target);
+    // Whether neighbours on the output's first axis may read boxes that lie far apart.
+    bool (*is_scattered)(const void *job);
     // Before `narrow`: reads the block's share of the second input, which is on the host, and notes
     // in the copy of the job what lets the first input shrink too.
     void (*survey)(void *job, const gimg_box *block, const gimg_layout *second);

@@ -407,10 +407,16 @@ static double cpu_nanoseconds(const void *job) {
            (needs_coefficients(job, &setup) ? gimg_prefilter.cpu_nanoseconds(&filter) : 0);
 }
 
+static bool is_scattered(const void *any_job) {
+    const gimg_resample_job *job = any_job;
+    return job->matrix_count > 1;
+}
+
 const gimg_operation gimg_resample = {.plan = plan_resample,
                                       .algorithms = algorithms,
                                       .job_bytes = sizeof(gimg_resample_job),
                                       .cpu_nanoseconds = cpu_nanoseconds,
                                       .narrow = resample_narrow,
+                                      .is_scattered = is_scattered,
                                       .survey = resample_survey,
                                       .plan_strided = plan_strided};

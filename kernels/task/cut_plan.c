@@ -17,7 +17,7 @@ typedef struct {
     const gimg_task *task;
     const gimg_shape *shape;       // of the result
     int64_t sample[GIMG_MAX_AXES]; // a point in the sample block
-    bool surveys;
+    bool surveys, is_scattered;
     int slices_together;
 } cutter;
 
@@ -65,6 +65,18 @@ static gimg_status find_traffic(const cutter *cutting, grid *blocks) {
     return GIMG_OK;
 }
 
+// Halving a stack of scattered items spares no input until each is alone. So this goes there at
+// once, if that adds less traffic than `best` does, for each halving that it stands for.
+static gimg_status try_single_items(const cutter *cutting, const grid *coarse, grid *best) {
+    grid single = *coarse;
+    single.side.size[0] = 1;
+    GIMG_TRY(find_traffic(cutting, &single));
+    const double halvings = log2((double)coarse->side.size[0]);
+    if (single.traffic < coarse->traffic * pow(best->traffic / coarse->traffic, halvings))
+        *best = single;
+    return GIMG_OK;
+}
+
 // The best grid with one side halved. Its traffic is infinite if no side can be. Only a grid that
 // does not fit parts the slices that belong together.
 static gimg_status refine(const cutter *cutting, const grid *coarse, bool fits, grid *best) {
@@ -82,7 +94,10 @@ static gimg_status refine(const cutter *cutting, const grid *coarse, bool fits, 
         if (fine.traffic < best->traffic)
             *best = fine;
     }
-    return GIMG_OK;
+    const bool is_stuck = !fits && best->traffic > CHEAP_WASTE * coarse->traffic;
+    return is_stuck && cutting->is_scattered && coarse->side.size[0] > 2
+               ? try_single_items(cutting, coarse, best)
+               : GIMG_OK;
 }
 
 static gimg_status adopt(const cutter *cutting, const gimg_shape *side, gimg_cut *cut) {
@@ -199,6 +214,8 @@ gimg_status gimg_choose_cut(const gimg_task *task, size_t limit, int steps, gimg
     cutter cutting = {task, shape, .surveys = cut->surveys, .slices_together = 1};
     if (task->operation->slices_together)
         cutting.slices_together = task->operation->slices_together(task->job, &task->target);
+    cutting.is_scattered =
+        task->operation->is_scattered && task->operation->is_scattered(task->job);
     for (int axis = 0; axis < shape->ndim; axis++)
         cutting.sample[axis] = shape->size[axis] / 2;
 

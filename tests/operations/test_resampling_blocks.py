@@ -216,6 +216,20 @@ def test_a_stack_of_matrices_beyond_the_limit(rng, interpolation, mode):
     compare_with_whole(gimg.affine_transformation, image, matrices, (90, 100), **options)
 
 
+@pytest.mark.parametrize("interpolation", ["linear", "spline"])
+@pytest.mark.parametrize("count", [4, 8, 37])
+@pytest.mark.usefixtures("host_arrays")
+def test_scattered_patches_take_a_block_each(rng, interpolation, count):
+    matrices = np.tile(np.eye(3), (count, 1, 1))
+    matrices[:, :2, 2] = rng.uniform(0, 5, (count, 2))
+    matrices[1::2, :2, 2] += 900  # so that any two neighbours span the image
+    image, options = noise(rng, (1000, 1000), "float32"), {"interpolation": interpolation}
+    compare_with_whole(
+        gimg.affine_transformation, image, matrices, (90, 90), limit=2**21, **options
+    )
+    assert _core._last_cut()[0] <= 2 * count
+
+
 @pytest.mark.usefixtures("host_arrays")
 def test_a_whole_matrix_in_a_stack_meets_a_nan_fill_as_if_uncut(rng):
     image, matrices = noise(rng, (300, 300), "float64"), np.tile(np.eye(3), (2, 1, 1))
