@@ -50,9 +50,9 @@ def summary(results: dict[str, Any]) -> str:
     lines = [
         f"Of {len(rows)} calls with seed {results['seed']} on {results['machine']},",
         "the geometric mean gain over CuPy is",
-        f"{statistics.geometric_mean(gains):.1f} times. {sum(gain < 1 / 1.05 for gain in gains)} "
-        f"are more than 5% slower than CuPy, and {sum(gain < 2 for gain in gains)} less than twice "
-        "as fast. The worst, in milliseconds:",
+        f"{statistics.geometric_mean(gains):.1f} times. gimg is more than 5% slower in "
+        f"{sum(gain < 1 / 1.05 for gain in gains)}, and less than twice as fast in "
+        f"{sum(gain < 2 for gain in gains)}. The worst, in milliseconds:",
         "",
         "| call | algorithm | gimg | CuPy |",
         "|---|---|--:|--:|",
