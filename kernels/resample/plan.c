@@ -407,9 +407,11 @@ static double cpu_nanoseconds(const void *job) {
            (needs_coefficients(job, &setup) ? gimg_prefilter.cpu_nanoseconds(&filter) : 0);
 }
 
+// Listed coordinates with more axes than the input are a stack of patches, and no warp of it.
 static bool is_scattered(const void *any_job) {
     const gimg_resample_job *job = any_job;
-    return job->matrix_count > 1;
+    return job->matrix_count > 1 ||
+           (job->map == GIMG_MAP_COORDINATES && job->out_shape.ndim > job->shape.ndim);
 }
 
 const gimg_operation gimg_resample = {.plan = plan_resample,

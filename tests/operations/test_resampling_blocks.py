@@ -230,6 +230,16 @@ def test_scattered_patches_take_a_block_each(rng, interpolation, count):
     assert _core._last_cut()[0] <= 2 * count
 
 
+@pytest.mark.parametrize("order", [1, 3])
+@pytest.mark.usefixtures("host_arrays")
+def test_scattered_patches_of_listed_coordinates_take_a_block_each(rng, order):
+    grid = np.indices((60, 60))[:, None] + rng.uniform(0, 5, (2, 8, 1, 1))
+    grid[:, 1::2] += 900
+    image = noise(rng, (1000, 1000), "float32")
+    compare_with_whole(ndi.map_coordinates, image, grid, limit=2**21, order=order)
+    assert _core._last_cut()[0] <= 16
+
+
 @pytest.mark.usefixtures("host_arrays")
 def test_a_whole_matrix_in_a_stack_meets_a_nan_fill_as_if_uncut(rng):
     image, matrices = noise(rng, (300, 300), "float64"), np.tile(np.eye(3), (2, 1, 1))
